@@ -1,0 +1,1 @@
+"""Measurements of placeprint. Not part of the installed package."""

@@ -1,0 +1,1 @@
+"""Measures a library's answers against known positions."""

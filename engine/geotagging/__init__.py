@@ -1,0 +1,1 @@
+"""Geotagging a folder: evidence from pictures and from time, and the report."""

@@ -1,0 +1,1 @@
+"""Progressive search: the wire format and its client."""

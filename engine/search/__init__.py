@@ -1,0 +1,1 @@
+"""Scoring, verification, votes and confidence, composed into the methods."""

@@ -1,0 +1,1 @@
+"""All SQL: tables, postings, candidate joins and the embedded server."""
