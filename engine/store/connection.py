@@ -1,0 +1,177 @@
+"""Opens the database that a user names: their own server by its URL, or an embedded server by its folder."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any, Self
+
+import platformdirs
+import psycopg
+import sqlalchemy
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from ..errors import DatabaseError
+from . import embedded
+from .connection_errors import database_errors
+
+__all__ = ["Database", "database_errors", "resolve_target", "stop_embedded"]
+
+OLDEST_PGVECTOR = (0, 8)  # The first with iterative index scans.
+_CONNECT_SECONDS = 5
+_EXTENSION_LOCK = int.from_bytes(b"pgvector")
+
+_FIND_PGVECTOR = """
+    SELECT extversion, extnamespace::regnamespace::text, has_schema_privilege(extnamespace, 'USAGE')
+    FROM pg_extension WHERE extname = 'vector'
+"""
+# Compiling a short query costs more than running it.
+_PREPARE_SESSION = """
+    SELECT set_config('jit', 'off', false),
+           set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), %s::text), false)
+"""
+
+
+class Database:
+    """A pool of connections to PostgreSQL with pgvector. Threads may share it."""
+
+    def __init__(self, url: str, server: embedded.EmbeddedServer | None, pool_size: int) -> None:
+        self.url = url
+        """What psql accepts, with the password if one was given. `engine.url` is blank."""
+        self._server = server
+        self._conninfo = server.conninfo if server else _with_timeouts(url)
+        self.engine = sqlalchemy.create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            pool_size=pool_size,
+            max_overflow=pool_size,
+            pool_pre_ping=True,
+            pool_use_lifo=True,  # The connection used last has the warmest caches.
+            hide_parameters=True,
+        )
+
+    @classmethod
+    def open(cls, target: str | Path | None = None, *, pool_size: int = 8) -> Self:
+        """Connect to a URL or a folder; None means PLACEPRINT_DB, or else the user's data folder.
+
+        The pool keeps up to `pool_size` connections, and opens as many again for a burst.
+        """
+        resolved = resolve_target(target)
+        if isinstance(resolved, Path):
+            server = embedded.EmbeddedServer(resolved)
+            database = cls(server.url, server, pool_size)
+        else:
+            database = cls(resolved, None, pool_size)
+        try:
+            with database_errors():
+                database.engine.connect().close()
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def keep_running(self) -> None:
+        """Keep an embedded server up until `stop_embedded`, for programs that know only its URL."""
+        if self._server:
+            self._server.keep_running()
+
+    def close(self) -> None:
+        self.engine.dispose()
+        if self._server:
+            self._server.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        if self._server:
+            self._server.ensure_running()
+        with database_errors():
+            connection = psycopg.connect(
+                self._conninfo, autocommit=True, client_encoding="UTF8", fallback_application_name="placeprint"
+            )
+            try:
+                connection.execute(_PREPARE_SESSION, [_ensure_pgvector(connection)])
+            except BaseException:
+                connection.close()
+                raise
+        connection.autocommit = False
+        return connection
+
+
+def stop_embedded(target: str | Path | None = None) -> bool:
+    """Stop the embedded server of a folder, and say whether it was running."""
+    resolved = resolve_target(target)
+    if not isinstance(resolved, Path):
+        raise DatabaseError("Only an embedded server can be stopped. Give --db its folder, not a URL.")
+    return embedded.stop(resolved)
+
+
+def resolve_target(target: str | Path | None) -> str | Path:
+    """Tell a URL (returned as text) from a folder. No message quotes the target: it may hold a password."""
+    if target is None:
+        target = os.environ.get("PLACEPRINT_DB") or platformdirs.user_data_path("placeprint")
+    text = str(target).strip()
+    if url := re.fullmatch(r"(postgres(?:ql)?)(://.*)", text, re.IGNORECASE | re.DOTALL):
+        return _checked_url(url[1].lower() + url[2])
+    if not text or re.match(r"[a-z][\w+.:-]+:/|(host|hostaddr|dbname|user|password|service)=", text, re.IGNORECASE):
+        raise DatabaseError("The database must be a folder, or a URL like postgresql://user@host:5432/name.")
+    return Path(os.path.expanduser(target)).absolute()  # noqa: PTH111 (Path's own raises on a folder named ~x)
+
+
+def _checked_url(url: str) -> str:
+    """Refuse a URL whose password libpq would take for a host, port or database name, and so repeat in errors."""
+    try:
+        port = str(conninfo_to_dict(url).get("port", ""))
+    except (psycopg.ProgrammingError, UnicodeError):
+        port = "unreadable"
+    after_user = re.sub(r"^\w+://([^@/]*@)?", "", url)
+    if "@" in after_user.partition("?")[0] or not re.fullmatch(r"[\d,]*", port):
+        raise DatabaseError(
+            "The database URL is malformed. Write postgresql://user:password@host:5432/name, "
+            "with any @, / or % in the password as %40, %2F or %25."
+        )
+    return url
+
+
+def _with_timeouts(url: str) -> str:
+    """Left alone, libpq waits minutes for a host that is down, and hours for one that vanishes during a query."""
+    defaults = {
+        "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT") or _CONNECT_SECONDS,
+        "keepalives_idle": 30,
+        "keepalives_interval": 10,
+        "keepalives_count": 3,
+    }
+    given = conninfo_to_dict(url)
+    return make_conninfo(url, **{name: value for name, value in defaults.items() if name not in given})
+
+
+def _ensure_pgvector(connection: psycopg.Connection[Any]) -> str:
+    """Install pgvector in the database if it is absent, and return the quoted name of its schema."""
+    if not (rows := connection.execute(_FIND_PGVECTOR).fetchall()):
+        _create_pgvector(connection)
+        rows = connection.execute(_FIND_PGVECTOR).fetchall()
+    version, schema, usable = rows[0]
+    if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_PGVECTOR:
+        raise DatabaseError(
+            f"The database has pgvector {version}. Install 0.8 or later, then run: ALTER EXTENSION vector UPDATE"
+        )
+    if not usable:
+        raise DatabaseError(f"This role may not use pgvector's schema. Ask for: GRANT USAGE ON SCHEMA {schema}")
+    return str(schema)
+
+
+def _create_pgvector(connection: psycopg.Connection[Any]) -> None:
+    if not connection.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchall():
+        raise DatabaseError("The server lacks pgvector. Install pgvector 0.8 or later there, or give --db a folder.")
+    try:
+        with connection.transaction():
+            # IF NOT EXISTS alone fails when two commands race.
+            connection.execute("SELECT pg_advisory_xact_lock(%s)", [_EXTENSION_LOCK])
+            connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise DatabaseError(
+            "This role may not enable pgvector. Ask a superuser to run in this database: CREATE EXTENSION vector"
+        ) from error
