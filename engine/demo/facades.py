@@ -6,7 +6,7 @@ from random import Random
 
 import cv2
 
-from .canvas import CHALK, INK, Canvas, Colour, Point, hsv, mix
+from .canvas import CHALK, INK, Canvas, Colour, Point, mix
 
 SHOP_HEIGHT = 4.0
 _ROOF_ROOM = 7.0
@@ -15,6 +15,27 @@ _ROOFS = ("flat", "gable", "steps", "dome", "spires", "battlements", "pagoda", "
 _WALLS = ("plaster", "brick", "stone", "bands", "planks", "timber", "diamonds", "columns")
 _WINDOWS = ("sash", "arched", "pointed", "round", "ribbon", "shuttered", "balcony", "curtain")
 _MURALS = ("flowers", "shards", "bubbles", "fish", "sunburst", "blocks", "ribbons", "eyes")
+
+_PLASTERS: tuple[Colour, ...] = (
+    *((250, 244, 232), (240, 220, 178), (244, 196, 96), (226, 150, 84), (206, 108, 76), (160, 72, 58), (244, 182, 164)),
+    *(
+        (176, 200, 160),
+        (120, 176, 170),
+        (164, 200, 226),
+        (92, 126, 168),
+        (190, 186, 180),
+        (124, 104, 92),
+        (198, 176, 204),
+    ),
+)
+_PAINTS: tuple[Colour, ...] = (
+    *((214, 64, 54), (240, 130, 52), (248, 196, 64), (110, 160, 84), (30, 122, 100), (44, 166, 176), (48, 104, 186)),
+    *((36, 58, 108), (132, 76, 136), (236, 124, 134), (140, 44, 60), (186, 112, 66)),
+)
+
+# Shop names are made of parts: whole words would repeat from place to place and match, and loose letters can offend.
+_NAME_STARTS = "Bel Mar Tor Vin Cas Lum Sol Fior Dor Pal Ver Zan Gal Riv Mont Kal Jas Quil Hav Olm Wend Est Brav Yv"
+_NAME_ENDS = "ano ella ico etti ora esse ine ado ova ique ius ent ara ezzo wick by"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +56,7 @@ class Style:
 
 
 def choose_style(rng: Random) -> Style:
-    hue, spread = rng.random(), rng.choice((0.03, 0.1, 0.45))
-    saturation, value = rng.choice(((0.08, 1.0), (0.3, 0.98), (0.45, 0.95), (0.62, 0.88), (0.45, 0.62)))
-    accent = hue + rng.uniform(0.25, 0.6)
+    main_plaster, variety = rng.choice(_PLASTERS), rng.choice((0.15, 0.4, 1.0))
     return Style(
         roof=rng.choice(_ROOFS),
         wall=rng.choice(_WALLS),
@@ -48,8 +67,8 @@ def choose_style(rng: Random) -> Style:
         bay_width=rng.uniform(1.8, 3.2),
         building_width=rng.uniform(6, 13),
         awnings=rng.random() < 0.4,
-        wall_colours=tuple(hsv(hue + rng.uniform(-spread, spread), saturation, value - 0.04 * n) for n in range(4)),
-        accents=tuple(hsv(accent + 0.14 * n, rng.uniform(0.6, 0.85), rng.uniform(0.65, 1)) for n in range(4)),
+        wall_colours=tuple(mix(main_plaster, plaster, variety) for plaster in rng.sample(_PLASTERS, 4)),
+        accents=tuple(rng.sample(_PAINTS, 4)),
     )
 
 
@@ -205,14 +224,14 @@ def _shop(canvas: Canvas, rng: Random, style: Style, trim: Colour) -> None:
             colour = CHALK if stripe % 2 else accent
             canvas.box(0.3 + stripe * 0.5, 2.3, 0.5, 0.6, colour)
             canvas.disc(0.55 + stripe * 0.5, 2.3, 0.23, colour)
-    sign = Canvas(width * rng.uniform(0.55, 0.85), 1.1)
+    sign = Canvas(max(4.6, width * rng.uniform(0.55, 0.85)), 1.1)
     board, letters = rng.sample((mix(accent, INK, 0.55), mix(accent, CHALK, 0.85)), 2)
     sign.box(0, 0, sign.width, sign.height, board)
-    # Made-up words: real shop names would repeat from place to place, and match.
-    name = "".join(rng.choice("BCDFGKLMNPRSTVZ") + rng.choice("AEIOU") for _ in range(int(sign.width / 1.5)))
+    names = [rng.choice(_NAME_STARTS.split()) + rng.choice(_NAME_ENDS.split()) for _ in range(2)]
+    name = " & ".join(names) if sign.width > 9 else names[0]
     lettering = cv2.cvtColor(sign.pixels, cv2.COLOR_RGBA2RGB)
     font, size, weight = cv2.FontFace(rng.choice(("sans", "italic"))), rng.randint(15, 19), rng.randint(400, 800)
-    name = rng.choice((name, name.title()))
+    name = rng.choice((name, name.upper())) if sign.width > 5.5 else name
     left = (lettering.shape[1] - cv2.getTextSize((0, 0), name, (0, 0), font, size, weight)[2]) // 2
     cv2.putText(lettering, name, (left, 17), letters, font, size, weight)
     sign.pixels[..., :3] = lettering
