@@ -89,28 +89,29 @@ def _mean_shift(
     points: NDArray[np.float64], seeds: NDArray[np.float64], bandwidth: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Equation 1, repeated until each seed rests: the (s, 2) modes, and the (s,) counts of points around them."""
-    # |z - v|² <= b² is 2 v·z - |z|² >= |v|² - b², so one matrix product finds the windows and another their sums.
-    lifted = np.vstack([2 * points.T, -(points**2).sum(axis=1), np.ones(len(points))])  # (4, n)
-    summands = np.column_stack([points, np.ones(len(points))])  # (n, 3)
-    modes, support = seeds.copy(), np.zeros(len(seeds))
-    moving = np.arange(len(seeds))
-    for _ in range(_MAX_STEPS):
-        windows = np.ones((len(moving), 4))
-        windows[:, :2] = before = modes[moving]
-        windows[:, 3] = bandwidth**2 - (before**2).sum(axis=1)
-        sums = (windows @ lifted >= 0).astype(np.float64) @ summands
-        modes[moving] = after = sums[:, :2] / sums[:, 2:]
-        support[moving] = sums[:, 2]
-        moving = moving[(after != before).any(axis=1)]
+    # |z - v|² <= b² is 2 v·z + b² - |z|² >= |v|², so one matrix product finds the windows and another their sums.
+    reach = np.vstack([2 * points.T, bandwidth**2 - (points**2).sum(axis=1)])  # (3, n)
+    summands = np.column_stack([points, np.ones(len(points))])  # (n, 3) x, y, 1
+    moving = np.column_stack([seeds, np.ones(len(seeds))])
+    modes, support = [], []
+    for steps_left in reversed(range(_MAX_STEPS)):
+        windows = moving @ reach
+        np.greater_equal(windows, moving[:, :1] ** 2 + moving[:, 1:2] ** 2, out=windows)
+        sums = windows @ summands
+        shifted = sums / sums[:, 2:]
+        resting = (shifted == moving).all(axis=1) | (steps_left == 0)
+        modes.append(shifted[resting, :2])
+        support.append(sums[resting, 2])
+        moving = shifted[~resting]
         if not len(moving):
             break
-    return modes, support
+    return np.concatenate(modes), np.concatenate(support)
 
 
 def _distinct_modes(modes: NDArray[np.float64], support: NDArray[np.float64], bandwidth: float) -> NDArray[np.float64]:
     """(r, 2): the densest modes, each of which absorbs the weaker ones in its window."""
     modes = modes[np.argsort(-support, kind="stable")]
-    kept = []
+    kept: list[NDArray[np.float64]] = []
     while len(modes) and len(kept) < MAX_REGIONS:
         kept.append(modes[0])
         modes = modes[_squared_distances(modes[:1], modes)[0] > bandwidth**2]

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 # Pyramid scales: scale n is the picture halved n times.
 _CENTRES = (2, 3, 4)
 _SURROUND_STEPS = (3, 4)
-_CONSPICUITY_SCALE = 4
 
 # Features span about 0..1. N stretches every map to full range, so it must not be given rounding noise.
 _FLAT_RANGE = 1e-4
@@ -40,12 +39,12 @@ def itti_saliency(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
     Returns (h/16, w/16) uint8, rounded up, whose most salient pixel is 255. A flat picture gives zeros.
     """
     height, width = picture.shape[:2]
-    # The model reads nothing finer than its first centre scale, so the pyramids start there.
     sizes = {
         scale: (-(-width // 2**scale), -(-height // 2**scale))
-        for scale in range(_CENTRES[0], _CENTRES[-1] + _SURROUND_STEPS[-1] + 1)
+        for scale in range(1, _CENTRES[-1] + _SURROUND_STEPS[-1] + 1)
     }
-    finest = cv2.resize(picture, sizes[_CENTRES[0]], interpolation=cv2.INTER_AREA)
+    # The model reads nothing finer than scale 2, so the pyramids start there.
+    finest = cv2.resize(cv2.resize(picture, sizes.pop(1)), sizes[2])
     intensity, red_green, blue_yellow = (_pyramid(feature, sizes) for feature in _opponent_features(finest))
     orientations = [{scale: _gabor_energy(layer, *pair) for scale, layer in intensity.items()} for pair in _GABOR_PAIRS]
     conspicuity = (  # Equations 5 to 7.
@@ -113,7 +112,7 @@ def _opponent_features(picture: MatLike) -> tuple[MatLike, MatLike, MatLike]:
 
 def _pyramid(layer: MatLike, sizes: dict[int, tuple[int, int]]) -> dict[int, MatLike]:
     # cv2.pyrDown would shift each layer by half a pixel against cv2.resize, which adds up to 126 px at the top.
-    layers = {}
+    layers: dict[int, MatLike] = {}
     for scale, size in sizes.items():
         if layers:
             layer = cv2.resize(cv2.GaussianBlur(layer, (3, 3), 0), size)
@@ -131,27 +130,34 @@ def _summed_contrast(pyramid: dict[int, MatLike]) -> NDArray[np.float32]:
     Colour takes the same difference as the other features: with the sign printed in equations 2 and 3,
     a red wall would stand out from itself.
     """
-    total = np.zeros(pyramid[_CONSPICUITY_SCALE].shape, np.float32)
+    total = None
     for scale in _CENTRES:
         centre = pyramid[scale]
         near, far = (
-            _promote_lone_peaks(cv2.absdiff(centre, cv2.resize(pyramid[scale + step], centre.shape[::-1])))
-            for step in _SURROUND_STEPS
+            cv2.absdiff(centre, cv2.resize(pyramid[scale + step], centre.shape[::-1])) for step in _SURROUND_STEPS
         )
-        total += cv2.resize(near + far, total.shape[::-1], interpolation=cv2.INTER_AREA)
-    return total
+        (near_gain, near_offset), (far_gain, far_offset) = _lone_peak_scaling(near), _lone_peak_scaling(far)
+        both = cv2.addWeighted(near, near_gain, far, far_gain, near_offset + far_offset)
+        # Interpolating at half size averages 2 x 2 pixels, several times faster than INTER_AREA does at odd sizes.
+        total = both if total is None else cv2.resize(total, centre.shape[::-1]) + both
+    return np.asarray(total, np.float32)
 
 
 def _promote_lone_peaks(feature: MatLike) -> NDArray[np.float32]:
-    """The operator N: scale a map to 0..1, then weight it by (1 - the mean of its lesser local maxima)²."""
+    gain, offset = _lone_peak_scaling(feature)
+    return np.asarray(np.maximum(feature * gain + offset, 0), np.float32)
+
+
+def _lone_peak_scaling(feature: MatLike) -> tuple[float, float]:
+    """The operator N as a gain and an offset: scale to 0..1, then weight by (1 - the mean lesser local maximum)²."""
     lowest, highest, _, _ = cv2.minMaxLoc(feature)
-    if highest - lowest < _FLAT_RANGE:
-        return np.zeros(feature.shape, np.float32)
-    scaled = np.asarray((feature - lowest) / (highest - lowest), np.float32)
-    peaks = scaled[(scaled >= cv2.dilate(scaled, _NEIGHBOURS)) & (scaled > _LOWEST_PEAK)]
-    lesser_mean = (float(peaks.sum()) - 1) / max(len(peaks) - 1, 1)
-    scaled *= (1 - lesser_mean) ** 2
-    return scaled
+    span = highest - lowest
+    if span < _FLAT_RANGE:
+        return 0.0, 0.0
+    peaks = feature[(feature >= cv2.dilate(feature, _NEIGHBOURS)) & (feature > lowest + _LOWEST_PEAK * span)]
+    lesser_mean = (float(peaks.sum()) - highest) / (len(peaks) - 1) if len(peaks) > 1 else lowest
+    gain = ((highest - lesser_mean) / span) ** 2 / span
+    return gain, -lowest * gain
 
 
 def _scaled_to_one(saliency: MatLike) -> NDArray[np.float32]:
