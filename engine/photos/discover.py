@@ -38,8 +38,8 @@ class Found:
     position: Position | None = None  # from a manifest
     place: str | None = None  # from a manifest, or the folder's name
     stamp: str = ""  # changes whenever the photo or its label may have changed
-    sidecars: tuple[Path, ...] = ()
-    takeout: tuple[Path, ...] = ()
+    sidecars: tuple[Path, ...] | None = None  # None: not looked for yet
+    takeout: tuple[Path, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,7 +41,9 @@ def beside(photo: Path) -> Exists:
 
 def xmp_sidecars(photo: Path, exists: Exists) -> tuple[Path, ...]:
     """Those of `photo.jpg.xmp` and `photo.xmp` that exist, in that order."""
-    bases = dict.fromkeys((photo.name, photo.stem))
+    # `photo.png.xmp` belongs to `photo.png`, not to `photo.png.jpg`.
+    converted = Path(photo.stem).suffix.lower() in MEDIA_SUFFIXES
+    bases = [photo.name] if converted or not photo.suffix else [photo.name, photo.stem]
     names = (next(filter(exists, (f"{base}.xmp", f"{base}.XMP")), None) for base in bases)
     return tuple(photo.with_name(name) for name in names if name)
 

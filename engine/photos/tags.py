@@ -1,0 +1,94 @@
+"""A photo's position, time and camera, from all the sources that may hold them."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from ..earth import Position
+from ..errors import PhotoError
+from . import names
+from .claim import Claim
+from .discover import Found
+from .embedded import embedded_claims
+from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
+from .marks import ESTIMATE_MARK, estimate_mark
+from .takeout import takeout_claim
+from .xmp import parse_packet, xmp_claim
+
+__all__ = ["ESTIMATE_MARK", "Tags", "estimate_mark", "read_tags"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tags:
+    position: Position | None = None
+    source: str | None = None  # of the position: manifest, sidecar, takeout, exif or xmp
+    place: str | None = None
+    taken_at: datetime | None = None  # naive: the camera's clock
+    camera: str | None = None
+    estimated: bool = False  # the only position is placeprint's own estimate, so `position` is None
+    problem: str | None = None  # why a position was left out; a later source may still have given one
+
+
+@dataclass(frozen=True)
+class _Source:
+    kind: str
+    name: str  # as a message calls it
+    claim: Claim
+
+
+def read_tags(found: Found, data: bytes | None = None) -> Tags:
+    """`data` is the photo's bytes, if they are at hand. Raises PhotoError when the file is unreadable or no picture."""
+    if data is None:
+        with open_file(found.path, MAX_PHOTO_BYTES) as file:
+            exif, xmp = embedded_claims(file)
+    else:
+        exif, xmp = embedded_claims(io.BytesIO(data))
+    sources = [
+        _Source("manifest", "manifest", Claim(position=found.position)),
+        *_beside(found),
+        _Source("exif", "EXIF", exif),
+        _Source("xmp", "embedded XMP", xmp),
+    ]
+    marks = tuple(mark for source in sources for mark in source.claim.marks)
+    chosen, problems = None, []
+    for source in sources:
+        if source.claim.problem:
+            problems.append(f"{source.name}: {source.claim.problem}")
+        if source.claim.position and not source.claim.is_estimate(marks):
+            chosen = source
+            break
+    # People correct times in sidecars for some photos and not others. Only the camera's own times compare.
+    camera_first = [exif, xmp, *(source.claim for source in sources)]
+    return Tags(
+        position=chosen.claim.position if chosen else None,
+        source=chosen.kind if chosen else None,
+        place=found.place,
+        taken_at=next((claim.taken_at for claim in camera_first if claim.taken_at), None),
+        camera=next((claim.camera for claim in camera_first if claim.camera), None),
+        estimated=chosen is None and any(source.claim.position for source in sources),
+        problem="; ".join(problems) or None,
+    )
+
+
+def _beside(found: Found) -> Iterator[_Source]:
+    photo, exists = found.path, names.beside(found.path)
+    for path in names.xmp_sidecars(photo, exists) if found.sidecars is None else found.sidecars:
+        yield _Source("sidecar", path.name, _sidecar_claim(path))
+    for path in names.takeout_files(photo, exists) if found.takeout is None else found.takeout:
+        try:
+            claim = takeout_claim(photo, path)
+        except PhotoError as error:
+            claim = Claim(problem=str(error))
+        # The photo's own JSON settles it, even with no position: a less sure name may be another copy's.
+        if claim is not None:
+            yield _Source("takeout", path.name, claim)
+            return
+
+
+def _sidecar_claim(path: Path) -> Claim:
+    try:
+        return xmp_claim(parse_packet(read_file(path, MAX_SIDECAR_BYTES)))
+    except PhotoError as error:
+        return Claim(problem=str(error))

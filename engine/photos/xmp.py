@@ -1,0 +1,174 @@
+"""Reads an XMP packet's top-level properties, noting where each stands so that it can be edited in place."""
+
+import re
+from dataclasses import dataclass, field
+from xml.etree.ElementTree import ParseError
+
+from defusedxml.common import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from ..errors import LimitError, PhotoError
+from .claim import Claim, camera_name, clock_time
+from .coordinates import Axis, parse_degrees, position_of
+from .files import MAX_SIDECAR_BYTES, MB
+
+RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
+EXIF = "{http://ns.adobe.com/exif/1.0/}"
+EXIF_EX = "{http://cipa.jp/exif/1.0/}"
+PLACEPRINT = "{urn:placeprint:xmp:1.0/}"
+_TIFF = "{http://ns.adobe.com/tiff/1.0/}"
+_AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
+_XML = "{http://www.w3.org/XML/1998/namespace}"
+_TIMES = (
+    EXIF + "DateTimeOriginal",
+    "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
+    "{http://ns.adobe.com/xap/1.0/}CreateDate",
+)
+_BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
+
+
+@dataclass(kw_only=True)
+class Node:
+    """An element: the byte offsets of its start tag and of its end tag."""
+
+    start: int
+    close: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Property:
+    name: str  # {namespace}Name
+    value: str
+    node: Node  # its own element, or the rdf:Description that has it as an attribute
+    attribute: int | None = None  # its index among that element's attributes
+
+
+@dataclass(kw_only=True)
+class Description:
+    node: Node
+    about: str
+    properties: list[Property] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class Packet:
+    root: Node | None = None  # None in a blank file
+    rdf: Node | None = None
+    descriptions: list[Description] = field(default_factory=list)
+
+    def values(self, *names: str) -> list[str]:
+        """The distinct values, other than blank, of the properties of these names, in the order of the names."""
+        found = (
+            each.value
+            for name in names
+            for description in self.descriptions
+            for each in description.properties
+            if each.name == name and each.value
+        )
+        return list(dict.fromkeys(found))
+
+    def first(self, *names: str) -> str:
+        return next(iter(self.values(*names)), "")
+
+
+def parse_packet(data: bytes) -> Packet:
+    if len(data) > MAX_SIDECAR_BYTES:
+        raise LimitError(f"the XMP is larger than the limit of {MAX_SIDECAR_BYTES // MB} MB")
+    # XML allows nothing before its declaration and no NUL, yet writers leave blank lines and padding.
+    skipped = blank.end() if (blank := _BLANK.match(data)) else 0
+    body = data[skipped:] if is_wide(data) else data[skipped:].rstrip(b"\0 \t\r\n")
+    if not body:
+        return Packet()
+    try:
+        return _Builder(skipped).build(body)
+    except DefusedXmlException as error:
+        raise PhotoError("XMP may not have a document type or entities") from error
+    except (ParseError, LookupError, ValueError) as error:
+        raise PhotoError(f"not valid XML: {error}") from error
+
+
+def is_wide(data: bytes) -> bool:
+    """Whether the XML is in UTF-16."""
+    return data.startswith((b"\xff\xfe", b"\xfe\xff", b"<\0", b"\0<"))
+
+
+def xmp_claim(packet: Packet) -> Claim:
+    position = problem = None
+    try:
+        position = position_of(_degrees(packet, "latitude"), _degrees(packet, "longitude"))
+    except ValueError as error:
+        problem = str(error)
+    serial = packet.first(EXIF_EX + "BodySerialNumber", _AUX + "SerialNumber")
+    return Claim(
+        position=position,
+        problem=problem,
+        marks=tuple(packet.values(EXIF + "GPSProcessingMethod", PLACEPRINT + "Estimate")),
+        taken_at=next(filter(None, map(clock_time, packet.values(*_TIMES))), None),
+        camera=camera_name(packet.first(_TIFF + "Make"), packet.first(_TIFF + "Model"), serial),
+    )
+
+
+def _degrees(packet: Packet, axis: Axis) -> float | None:
+    name = f"{EXIF}GPS{axis.title()}"
+    hemisphere = packet.first(name + "Ref")
+    readings = {parse_degrees(text, axis, hemisphere) for text in packet.values(name)}
+    if len(readings) > 1:
+        raise ValueError(f"there are {len(readings)} different {axis}s")
+    return readings.pop() if readings else None
+
+
+class _Builder:
+    """The XML parser's target. Nested positions, such as that of a place shown in the photo, are not the camera's."""
+
+    def __init__(self, offset: int) -> None:
+        self._parser = DefusedXMLParser(target=self, forbid_dtd=True)
+        self._offset = offset
+        self._packet = Packet()
+        self._open: list[Node] = []
+        self._rdf_depth: int | None = None
+        self._text: list[str] = []
+
+    def build(self, body: bytes) -> Packet:
+        self._parser.feed(body)
+        self._parser.close()
+        return self._packet
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        node = Node(start=self._here())
+        if not self._open:
+            if name != RDF + "RDF" and not name.endswith(("}xmpmeta", "}xapmeta")):
+                raise PhotoError("the XML is not XMP")
+            self._packet.root = node
+        self._open.append(node)
+        if name == RDF + "RDF" and self._rdf_depth is None:
+            self._packet.rdf, self._rdf_depth = node, len(self._open)
+        elif self._level() == 1:
+            properties = [
+                Property(name=key, value=value.strip(), node=node, attribute=index)
+                for index, (key, value) in enumerate(attributes.items())
+                if key.startswith("{") and not key.startswith((RDF, _XML))
+            ]
+            about = attributes.get(RDF + "about", attributes.get("about", ""))
+            self._packet.descriptions.append(Description(node=node, about=about, properties=properties))
+        elif self._level() == 2:
+            self._text = [attributes.get(RDF + "value", "")]
+
+    def data(self, text: str) -> None:
+        self._text.append(text)
+
+    def end(self, name: str) -> None:
+        level = self._level()
+        node = self._open.pop()
+        node.close = self._here()
+        if level == 0:
+            self._rdf_depth = None
+        elif level == 2:
+            value = "".join(self._text).strip()
+            self._packet.descriptions[-1].properties.append(Property(name=name, value=value, node=node))
+
+    def _level(self) -> int | None:
+        """0 in rdf:RDF, 1 in a description, 2 in a property."""
+        return None if self._rdf_depth is None else len(self._open) - self._rdf_depth
+
+    def _here(self) -> int:
+        return self._offset + int(self._parser.parser.CurrentByteIndex)
