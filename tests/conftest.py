@@ -79,8 +79,9 @@ def create_database(server_url):
         return urls[-1]
 
     yield create
-    for url in urls:
-        drop_database(server_url, url)
+    if os.environ.get("PLACEPRINT_TEST_SERVER"):
+        for url in urls:
+            drop_database(server_url, url)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from psycopg.conninfo import make_conninfo
 
 from ..errors import DatabaseError
 from . import embedded_postgres as postgres
-from .embedded_folder import PORT, SUBFOLDER, ServerFolder, is_held, locked
+from .embedded_folder import PORT, SUBFOLDER, ServerFolder, is_held, locked, locked_for_child
 
 IDLE_SECONDS = 60.0
 _START_SECONDS = 600  # Recovery after a crash may replay gigabytes of log.
@@ -32,8 +32,8 @@ class EmbeddedServer:
             fcntl.flock(self._hold, fcntl.LOCK_SH)
         host = quote(str(self.folder.socket_folder))
         self.url = f"postgresql://{postgres.SUPERUSER}@/postgres?host={host}&port={PORT}"
-        # The blanks override PG* variables that are meant for the user's other servers.
-        self.conninfo = make_conninfo(self.url, hostaddr="", options="", connect_timeout=60)
+        # These override PG* variables that are meant for the user's other servers.
+        self.conninfo = make_conninfo(self.url, hostaddr="", options="", channel_binding="disable", connect_timeout=60)
 
     def ensure_running(self) -> None:
         """Return once the server accepts connections, having set it up or started it if need be."""
@@ -82,7 +82,7 @@ class EmbeddedServer:
     def _ensure_keeper(self) -> None:
         if is_held(self.folder.keeper_lock):
             return
-        with locked(self.folder.keeper_lock) as lock:
+        with locked_for_child(self.folder.keeper_lock) as lock:
             arguments = [str(self.folder.path), str(_idle_seconds()), str(lock.fileno())]
             command = [sys.executable, "-P", "-m", f"{__package__}.embedded_keeper", *arguments]
             postgres.detach(command, lock=lock, log=self.folder.log, environment=os.environ)

@@ -95,11 +95,21 @@ class ServerFolder:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[BinaryIO]:
+def locked_for_child(path: Path) -> Iterator[BinaryIO]:
     """Wait for a lock and hold it alone. A process that inherits the file goes on holding it after the block."""
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield file
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[BinaryIO]:
+    """Hold a lock for the block only, even if another thread forks meanwhile."""
+    with locked_for_child(path) as file:
+        try:
+            yield file
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def try_lock(file: BinaryIO, kind: int = fcntl.LOCK_EX) -> bool:
@@ -113,4 +123,6 @@ def try_lock(file: BinaryIO, kind: int = fcntl.LOCK_EX) -> bool:
 def is_held(path: Path) -> bool:
     """Whether somebody holds the lock alone. Asking with a shared lock keeps two askers from seeing each other."""
     with path.open("ab") as file:
-        return not try_lock(file, fcntl.LOCK_SH)
+        free = try_lock(file, fcntl.LOCK_SH)
+        fcntl.flock(file, fcntl.LOCK_UN)
+    return not free

@@ -12,7 +12,8 @@ from .embedded_folder import ServerFolder, is_held, try_lock
 from .embedded_postgres import halt
 
 LOG_LIMIT_BYTES = 2**20
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
+_DELETION_SECONDS = 30
 
 
 def keep(path: Path, idle_seconds: float, keeper_lock: int) -> None:
@@ -22,8 +23,17 @@ def keep(path: Path, idle_seconds: float, keeper_lock: int) -> None:
     try:
         _watch(folder, idle_seconds, keeper_lock)
     except FileNotFoundError:  # The folder is being deleted.
+        _await_deletion()
         halt(folder)
         shutil.rmtree(folder.spare_socket_folder, ignore_errors=True)
+
+
+def _await_deletion() -> None:
+    """A shutdown creates and removes files, which would make the deletion fail."""
+    deadline = time.monotonic() + _DELETION_SECONDS
+    with suppress(FileNotFoundError):
+        while Path.cwd().exists() and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
 
 def _watch(folder: ServerFolder, idle_seconds: float, keeper_lock: int) -> None:
@@ -36,9 +46,10 @@ def _watch(folder: ServerFolder, idle_seconds: float, keeper_lock: int) -> None:
         with folder.users_lock.open("rb") as users, folder.control_lock.open("rb") as control:
             unused = try_lock(users)
             touch = folder.users_lock.stat().st_mtime_ns  # Shows the commands that came and went between two looks.
-            if not unused or touch != last_touch or folder.keep_running.exists():
+            wanted = not unused or touch != last_touch or folder.keep_running.exists()
+            if wanted:
                 last_used, last_touch = time.monotonic(), touch
-            idle = unused and time.monotonic() - last_used > idle_seconds
+            idle = not wanted and time.monotonic() - last_used > idle_seconds
             # A command that starts now waits for these locks, then finds neither server nor keeper and starts both.
             if try_lock(control) and (idle or not is_held(folder.server_lock)):
                 halt(folder)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -16,7 +17,7 @@ from typing import BinaryIO
 import psutil
 
 from ..errors import DatabaseError
-from .embedded_folder import PORT, SOCKET_NAME, ServerFolder, is_held, locked
+from .embedded_folder import PORT, SOCKET_NAME, ServerFolder, is_held, locked_for_child
 
 SUPERUSER = "postgres"
 POLL_SECONDS = 0.01
@@ -59,7 +60,7 @@ def choose_account(folder: ServerFolder) -> Account:
     if os.geteuid() != 0:
         return Account(prefix=(), owner=os.geteuid())
     for account in ROOT_DISGUISES:
-        probe = ["/bin/sh", "-c", 'test -w "$1" && test -x "$2"', "sh", folder.path, program("postgres")]
+        probe = ["/bin/sh", "-c", 'test -w "$1" && test -x "$2"', "sh", str(folder.path), str(program("postgres"))]
         with suppress(FileNotFoundError):
             if subprocess.run([*account.prefix, *probe], capture_output=True).returncode == 0:
                 return account
@@ -75,7 +76,7 @@ def initialise(folder: ServerFolder, account: Account, control: BinaryIO) -> Non
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(mode=0o700)
     _hand_over(partial, account)
-    options = [f"--username={SUPERUSER}", "--auth-local=trust", "--auth-host=reject", "--no-instructions"]
+    options = [f"--username={SUPERUSER}", "--auth-local=trust", "--auth-host=reject", "--no-sync"]
     locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
     result = subprocess.run(
         [*account.prefix, program("initdb"), "--pgdata", partial, *options, *locale],
@@ -89,7 +90,11 @@ def initialise(folder: ServerFolder, account: Account, control: BinaryIO) -> Non
     )
     if result.returncode != 0:
         raise DatabaseError(f"Cannot set up a database in {folder.path}: {complaint(result.stderr)}")
+    # Together, a thousand small files share the disk's flushes; initdb would wait for each in turn.
+    with ThreadPoolExecutor(64) as pool:
+        list(pool.map(_flush, [partial, *partial.rglob("*")]))
     partial.rename(folder.data)
+    _flush(folder.path)
 
 
 def clear_away(folder: ServerFolder) -> bool:
@@ -121,7 +126,7 @@ def launch(folder: ServerFolder, account: Account) -> None:
     ]
     folder.log.write_bytes(b"")
     command = [*account.prefix, str(program("postgres")), *fixed, "-D", str(folder.data)]
-    with locked(folder.server_lock) as lock:
+    with locked_for_child(folder.server_lock) as lock:
         detach(command, lock=lock, log=folder.log, environment=_environment())
 
 
@@ -195,6 +200,14 @@ def _hand_over(data: Path, account: Account) -> None:
     data.chmod(0o700)
 
 
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def _environment() -> dict[str, str]:
     # The user's PG* variables are meant for other servers, and a locale that is not installed stops initdb.
     return {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C", "TZ": "UTC"}
@@ -212,6 +225,8 @@ def _settings() -> dict[str, str | int | float]:
         "dynamic_shared_memory_type": "sysv" if sys.platform == "linux" else "posix",
         "wal_level": "minimal",  # No standby: a table filled in the transaction that creates it skips the log.
         "max_wal_senders": 0,
+        "max_logical_replication_workers": 0,
+        "recovery_init_sync_method": "syncfs" if sys.platform == "linux" else "fsync",
         "max_wal_size": "2GB",
         "checkpoint_timeout": "15min",
         "random_page_cost": 1.1,
