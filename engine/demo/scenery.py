@@ -1,6 +1,7 @@
 """What surrounds the buildings of an imaginary place: sky, ground, trees and a landmark."""
 
 import math
+from itertools import pairwise
 from random import Random
 
 import cv2
@@ -151,25 +152,28 @@ def paint_landmark(rng: Random, accents: tuple[Colour, ...]) -> Canvas:
     elif kind == "balloon":
         canvas.line([(9, 22), (11.3, 17), (12.7, 17), (15, 22)], 0.1, INK)
         canvas.box(11, 15.6, 2, 1.5, (120, 80, 50))
-        for gore in range(6):
-            canvas.oval(12, 27, 7 * math.cos(gore * 0.28), 7.8, (first, CHALK, second)[gore % 3])
+        for gore, across in enumerate([7, *sorted((rng.uniform(0.5, 6.8) for _ in range(5)), reverse=True)]):
+            canvas.oval(12, 27, across, 7.8, (first, CHALK, second)[gore % 3])
     elif kind in ("mast", "crane"):
-        taper = 0.14 if kind == "mast" else 0
+        # Every lattice is uneven in its own way, or the masts of different places would match each other.
+        taper, neck = rng.uniform(0.05, 0.2) if kind == "mast" else 0, rng.uniform(0.6, 1.4)
         for side in (-1, 1):
-            reach = [side * (0.9 + taper * (30 - 2 * n)) for n in range(16)]
-            canvas.line([(12 + x, 2 * n) for n, x in enumerate(reach)], 0.3, first)
-            canvas.line([(12 + x * (-1) ** n, 2 * n) for n, x in enumerate(reach)], 0.2, first)
+            heights = [0, *sorted(rng.uniform(1, 29) for _ in range(rng.randint(7, 12))), 30]
+            joints = [(side * (neck + taper * (30 - y)), y) for y in heights]
+            canvas.line([(12 + x, y) for x, y in joints], 0.3, first)
+            canvas.line([(12 + x * (-1) ** n, y) for n, (x, y) in enumerate(joints)], 0.2, first)
         if kind == "mast":
             canvas.line([(12, 30), (12, 35.5)], 0.3, CHALK)
-            canvas.oval(12, 29, 3.4, 1.5, second)
+            canvas.oval(12, 29, rng.uniform(2, 4), rng.uniform(1, 2.5), second)
         else:
             canvas.line([(3, 22), (3, 30), (1, 30), (12, 33), (18, 30), (1, 30)], 0.35, first)
             canvas.box(1, 20, 4.5, 2.2, second)
     else:
-        for band in range(9):
-            low, high, y = 4 - band / 4.5, 4 - (band + 1) / 4.5, band * 3
+        seams = [0, *sorted(rng.uniform(4, 26) for _ in range(6)), 27]
+        for band, (y, top) in enumerate(pairwise(seams)):
+            low, high = 4 - y / 13.5, 4 - top / 13.5
             colour = first if band % 2 and kind != "windmill" else CHALK
-            canvas.polygon([(12 - low, y), (12 - high, y + 3), (12 + high, y + 3), (12 + low, y)], colour)
+            canvas.polygon([(12 - low, y), (12 - high, top), (12 + high, top), (12 + low, y)], colour)
         if kind == "lighthouse":
             canvas.box(10.5, 27, 3, 2.6, (255, 226, 130))
             canvas.box(9.2, 26.7, 5.6, 0.5, INK)
