@@ -1,6 +1,7 @@
 """Sets up, launches and halts the PostgreSQL of a server folder. Callers hold the folder's control lock."""
 
 import os
+import pwd
 import shutil
 import signal
 import subprocess
@@ -28,15 +29,16 @@ _VANISH_SECONDS = 10
 
 @dataclass(frozen=True, kw_only=True)
 class Account:
-    """How to run PostgreSQL: the words before its command, and the user who must own its files."""
+    """How to run PostgreSQL: the words before its command, and the user to whom root must give its files."""
 
     prefix: tuple[str, ...]
     owner: int
 
 
-# PostgreSQL refuses to run as root. Each of these gives it another id, yet lets it through root's 0700 folders.
-ROOT_DISGUISES = (
-    Account(prefix=("unshare", "--user", "--map-user=1000"), owner=0),
+# PostgreSQL refuses to run as root, and initdb as a user without a name. Each of these makes it `nobody`, yet lets it
+# through the caller's 0700 folders.
+DISGUISES = (
+    Account(prefix=("unshare", "--user", f"--map-user={_NOBODY}"), owner=0),
     # Docker forbids user namespaces by default. Without the secure bit, access(2) would ignore the capability.
     Account(
         prefix=(
@@ -57,16 +59,17 @@ def program(name: str) -> Path:
 
 
 def choose_account(folder: ServerFolder) -> Account:
-    if os.geteuid() != 0:
-        return Account(prefix=(), owner=os.geteuid())
-    for account in ROOT_DISGUISES:
+    user = os.geteuid()
+    if user != 0 and (folder.data.exists() or _has_name(user)):
+        return Account(prefix=(), owner=user)
+    for account in DISGUISES:
         probe = ["/bin/sh", "-c", 'test -w "$1" && test -x "$2"', "sh", str(folder.path), str(program("postgres"))]
         with suppress(FileNotFoundError):
             if subprocess.run([*account.prefix, *probe], capture_output=True).returncode == 0:
                 return account
     raise DatabaseError(
-        "PostgreSQL cannot run as root, and neither unshare nor setpriv works here. "
-        "Run placeprint as an ordinary user, or give --db a postgresql:// URL."
+        f"PostgreSQL cannot run as user {user}, and neither unshare nor setpriv works here. "
+        "Run placeprint as an ordinary user listed in /etc/passwd, or give --db a postgresql:// URL."
     )
 
 
@@ -180,6 +183,14 @@ def complaint(output: str) -> str:
         return "the disk is full. Free some space and try again."
     lines = output.strip().splitlines() or ["it ended without a message"]
     return next((line for line in lines if any(mark in line for mark in ("FATAL:", "PANIC:", "error:"))), lines[-1])
+
+
+def _has_name(user: int) -> bool:
+    try:
+        pwd.getpwuid(user)
+    except KeyError:
+        return False
+    return True
 
 
 def _remove_stale_files(folder: ServerFolder) -> None:

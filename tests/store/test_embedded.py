@@ -35,7 +35,7 @@ except DatabaseError as error:
 print("ready", flush=True)
 sys.stdin.read()
 """
-AS_ORDINARY_USER = ("unshare", "--user", "--map-user=1234") if os.geteuid() == 0 else ()
+AS_ORDINARY_USER = ("unshare", "--user", "--map-user=65534") if os.geteuid() == 0 else ()
 STARTED = "SELECT pg_postmaster_start_time()"
 
 
@@ -153,14 +153,20 @@ def test_it_runs_as_an_ordinary_user_and_holds_no_pipe(target):
     assert processes(files(target))
 
 
+def test_a_container_user_without_a_name_can_set_up_a_library(tmp_path):
+    nameless = ("unshare", "--user", "--map-user=54321", "--map-group=54321")
+    require(nameless)
+    assert run(tmp_path, nameless) == ("ready\n", "")
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_root_needs_no_user_namespace(target, monkeypatch):
-    setpriv = embedded_postgres.ROOT_DISGUISES[1]
+    setpriv = embedded_postgres.DISGUISES[1]
     require(setpriv.prefix)
-    monkeypatch.setattr(embedded_postgres, "ROOT_DISGUISES", ())
+    monkeypatch.setattr(embedded_postgres, "DISGUISES", ())
     with pytest.raises(DatabaseError, match="as an ordinary user"):
         Database.open(target)
-    monkeypatch.setattr(embedded_postgres, "ROOT_DISGUISES", (setpriv,))
+    monkeypatch.setattr(embedded_postgres, "DISGUISES", (setpriv,))
     with Database.open(target) as database:
         assert postmaster(target).uids().real == setpriv.owner
         assert ask(database, "SELECT place FROM kept") == "café"
