@@ -11,14 +11,14 @@ Axis = Literal["latitude", "longitude"]
 _HEMISPHERES = {"latitude": ("N", "S"), "longitude": ("E", "W")}
 _COMPASS = {"NORTH": "N", "SOUTH": "S", "EAST": "E", "WEST": "W"}
 _LONGEST = 100
-_NUMBER = re.compile(r"(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]?\d+)?(?:/\d+)?")
+_NUMBER = re.compile(r"(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]?\d+)?(?:/0*[1-9]\d*)?|0/0")
 _SHAPE = re.compile(r"(?P<before>[NSEW]?) ?(?P<sign>[-+]?) ?(?P<numbers>.*?) ?(?P<after>[NSEW]?)")
 _MARKS = re.compile("DEG|[°º˚'\"\u2032\u2033\u2019\u201d:,]")
 
 
 def position_of(latitude: float | None, longitude: float | None) -> Position | None:
     """Exactly 0, 0 is what programs write for "none"."""
-    if not latitude and not longitude:
+    if (latitude, longitude) in ((None, None), (0, 0)):
         return None
     if latitude is None or longitude is None:
         raise ValueError(f"the {'latitude' if latitude is None else 'longitude'} is missing")

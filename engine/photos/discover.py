@@ -13,7 +13,7 @@ from ..earth import Position
 from ..errors import PhotoError
 from . import names
 from .files import cause
-from .manifest import MANIFEST_SUFFIXES, BadLine, scan_manifest
+from .manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest
 
 # Thumbnails and wastebaskets of file servers and desktops. Folders whose name starts with a dot are passed over too.
 _SYSTEM_FOLDERS = frozenset(
@@ -163,7 +163,7 @@ class _Walk:
         if not stat.S_ISREG(status.st_mode):
             return Failed(path=path, reason="not an ordinary file")
         if place is None and self._place_from_folder:
-            place = os.fsencode(path.parent.name).decode(errors="replace") or None
+            place = place_name(os.fsencode(path.parent.name).decode(errors="replace"))
         sidecars, takeout = names.xmp_sidecars(path, exists), names.takeout_files(path, exists)
         state = [_version(status), *map(_companion_version, sidecars + takeout), position, place]
         stamp = hashlib.blake2b(ascii(state).encode(), digest_size=12).hexdigest()

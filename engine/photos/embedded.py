@@ -56,7 +56,7 @@ def _exif_claim(picture: Image.Image) -> Claim:
     try:
         # The PNG reader's own getexif decodes the picture.
         exif = Image.Image.getexif(picture)
-        main = {tag: exif.get(tag) for tag in (Base.Make, Base.Model, Base.DateTimeOriginal)}
+        main: dict[int, object] = {tag: exif.get(tag) for tag in (Base.Make, Base.Model, Base.DateTimeOriginal)}
         gps = exif.get_ifd(IFD.GPSInfo)
     except Exception as error:
         # Pillow has no one exception for damaged EXIF.
@@ -85,11 +85,14 @@ def _degrees(gps: Mapping[int, object], tag: int, hemisphere_tag: int, axis: Axi
     value, hemisphere = gps.get(tag), _text(gps.get(hemisphere_tag))
     if value is None or isinstance(value, str | bytes):
         return parse_degrees(_text(value), axis, hemisphere)
-    parts = [_number(part) for part in (value if isinstance(value, tuple) else (value,))][:3]
+    given = value[:3] if isinstance(value, tuple) else (value,)
+    parts = [_number(part) for part in given]
     if not any(parts):
         return None if all(part is None for part in parts) else 0.0
     if parts[0] is None:
         raise ValueError(f"the {axis} has no degrees")
+    if any(isinstance(part, Rational) and part.numerator and not part.denominator for part in given):
+        raise ValueError(f"the {axis} divides by zero")
     degrees = sexagesimal([abs(part or 0.0) for part in parts])
     return signed(-degrees if any(part and part < 0 for part in parts) else degrees, hemisphere, axis)
 

@@ -7,7 +7,7 @@ from ..earth import Position
 from ..errors import LimitError, PhotoError
 from .coordinates import xmp_degrees
 from .files import MAX_SIDECAR_BYTES, MB
-from .marks import ESTIMATE_MARK, estimate_mark
+from .marks import ESTIMATE_MARK, estimate_mark, marks_in
 from .xmp import EXIF, EXIF_EX, PLACEPRINT, Packet, is_wide, parse_packet, xmp_claim
 from .xmp_edits import EMPTY_PACKET, Edit, apply, removals, scaffolding, with_description
 
@@ -15,6 +15,8 @@ _POSITION_PROPERTIES = frozenset(
     {EXIF + name for name in ("GPSLatitude", "GPSLongitude", "GPSLatitudeRef", "GPSLongitudeRef")}
     | {EXIF + "GPSHPositioningError", EXIF_EX + "GPSHPositioningError", EXIF + "GPSProcessingMethod"}
 )
+
+_MARKS_KEPT = 20
 
 # placeprint:Undo is "created" or "edited", the digest of the file without the estimate, and the edits that lead from
 # that file to the one that was there before, each as start:end:hex.
@@ -25,16 +27,16 @@ def with_estimate(
     data: bytes | None, position: Position, *, radius_m: float, confidence: float, evidence: str, created: bool
 ) -> bytes:
     """`data` with the estimate in place of any earlier one. `created` says that undo should delete the file."""
-    if data is not None:
-        packet = parse_packet(data)
-        if _has_foreign_position(packet):
-            raise PhotoError("it has a position that placeprint did not write")
-        if is_wide(data):
-            raise PhotoError("it is saved as UTF-16; save it as UTF-8")
-        if (earlier := without_estimate(data)) is None:
-            created = True
-        data = _stripped(data, packet) if earlier is None else earlier
     data = EMPTY_PACKET if data is None else data
+    packet = parse_packet(data)
+    if _has_foreign_position(packet):
+        raise PhotoError("it has a position that placeprint did not write")
+    _check_editable(data)
+    # A photo manager may have copied an earlier estimate into the photo, where only its mark gives it away.
+    marks = dict.fromkeys([estimate_mark(position), *marks_in(packet.first(PLACEPRINT + "Estimates"))])
+    earlier = without_estimate(data)
+    created = created or earlier is None
+    data = _stripped(data, packet) if earlier is None else earlier
     packet = parse_packet(data)
     # Blank and 0, 0 positions make way, since a property may appear only once.
     base, back = apply(data, removals(data, packet, _belongs_to_estimate) + scaffolding(data, packet))
@@ -44,7 +46,7 @@ def with_estimate(
         "exif:GPSLongitude": xmp_degrees(position.longitude, "longitude"),
         "exif:GPSHPositioningError": f"{round(radius_m * 10)}/10",
         "exif:GPSProcessingMethod": estimate_mark(position),
-        "placeprint:Estimate": estimate_mark(position),
+        "placeprint:Estimates": "; ".join(list(marks)[:_MARKS_KEPT]),
         "placeprint:Confidence": f"{confidence:.3f}",
         "placeprint:Evidence": evidence,
         "placeprint:Undo": " ".join(undo),
@@ -61,8 +63,7 @@ def without_estimate(data: bytes) -> bytes | None:
     marked = any(ESTIMATE_MARK in mark for mark in xmp_claim(packet).marks)
     if not marked or _has_foreign_position(packet):
         return data
-    if is_wide(data):
-        raise PhotoError("it is saved as UTF-16; save it as UTF-8")
+    _check_editable(data)
     base = _stripped(data, packet)
     origin, digest, *back = [*packet.first(PLACEPRINT + "Undo").split(), "", ""]
     untouched = digest == _digest(base)
@@ -72,6 +73,11 @@ def without_estimate(data: bytes) -> bytes | None:
         return base
     edits = (Edit(int(m[1]), int(m[2]), bytes.fromhex(m[3])) for m in map(_UNDO_EDIT.fullmatch, back) if m)
     return apply(base, _in_order(list(edits)))[0]
+
+
+def _check_editable(data: bytes) -> None:
+    if is_wide(data):
+        raise PhotoError("it is saved as UTF-16; save it as UTF-8")
 
 
 def _in_order(edits: list[Edit]) -> list[Edit]:

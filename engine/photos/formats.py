@@ -57,8 +57,12 @@ def open_picture(file: BinaryIO) -> Iterator[Image.Image]:
         yield _READERS[name](file)
     except PhotoError:
         raise
-    except (Image.DecompressionBombError, MemoryError) as error:
-        raise LimitError(f"the {name} picture has too many pixels to decode") from error
+    except Image.DecompressionBombError as error:
+        # The TIFF reader applies Pillow's limit itself.
+        megapixels = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        raise LimitError(f"the picture is beyond the limit of {megapixels} megapixels for {name}") from error
+    except MemoryError as error:
+        raise LimitError(f"there is not enough memory to decode the {name} picture") from error
     except Exception as error:
         # On damaged data the readers raise anything from struct.error to RuntimeError.
         raise PhotoError(f"the {name} file is truncated or damaged ({str(error).strip()})") from error

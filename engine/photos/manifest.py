@@ -2,10 +2,11 @@
 
 import csv
 import io
+import os
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from ..earth import Position
@@ -26,6 +27,7 @@ _HEADERS = {
 }
 _DELIMITERS = ",;\t|"
 _TITLE_ROWS = 50
+_LINES_IN_A_ROW = 200
 # What spreadsheets, data tools and ExifTool put in a cell that has no number.
 _NO_NUMBER = frozenset({"-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
@@ -52,7 +54,7 @@ class BadLine:
 class _Header:
     line: int
     delimiter: str
-    width: int
+    cells: list[str]
     columns: Mapping[str, int]
     extra: Mapping[str, int]
 
@@ -74,42 +76,60 @@ def scan_manifest(path: Path) -> Iterator[Row | BadLine]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise PhotoError(f'line {line}: the text is not UTF-8; save the manifest as "CSV UTF-8"') from error
-    lines = io.StringIO(text, newline="")
+    lines = io.StringIO(text, newline="").readlines()
     header = _find_header(lines)
     folder = path.parent.resolve()
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
-    while True:
-        line = header.line + reader.line_num + 1
+    done = header.line
+    while done < len(lines):
+        line, used = done + 1, 1
         try:
-            cells = next(reader, None)
-            if cells is None:
-                return
-            if any(cell.strip() for cell in cells):
+            cells, used = _next_cells(lines[done : done + _LINES_IN_A_ROW], header.delimiter)
+            # Files joined end to end repeat their header.
+            if any(cells) and cells != header.cells:
                 yield _row(line, cells, header, folder)
         except (csv.Error, ValueError) as error:
             yield BadLine(line=line, cause=str(error))
+        done += used
 
 
-def _find_header(lines: Iterator[str]) -> _Header:
-    """The first line that names a path column, split by the delimiter that shows the most known columns."""
-    for line, text in enumerate(islice(lines, _TITLE_ROWS), start=1):
-        if len(text) > csv.field_size_limit():
-            continue
-        splits = {each: next(csv.reader([text], delimiter=each, skipinitialspace=True), []) for each in _DELIMITERS}
-        delimiter = max(splits, key=lambda each: len(_known_columns(splits[each])))
-        cells = splits[delimiter]
-        columns = _known_columns(cells)
-        if "path" not in columns:
-            continue
-        for name, index in columns.items():
-            if [_letters(cell) for cell in cells].count(_letters(cells[index])) > 1:
-                raise PhotoError(f"line {line}: there are two {name} columns")
-        if ("latitude" in columns) != ("longitude" in columns):
-            missing = "longitude" if "latitude" in columns else "latitude"
-            raise PhotoError(f"line {line}: there is no {missing} column")
-        extra = {cell.strip().lower(): at for at, cell in enumerate(cells) if cell and at not in columns.values()}
-        return _Header(line=line, delimiter=delimiter, width=len(cells), columns=columns, extra=extra)
-    raise PhotoError("no header line names a path column; expected: path,latitude,longitude,place")
+def place_name(text: str) -> str | None:
+    """One spelling for names that look alike, since photos are grouped by place."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip() or None
+
+
+def _next_cells(lines: list[str], delimiter: str) -> tuple[list[str], int]:
+    """The first row's cells, and how many lines they take."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    cells = next(reader)
+    if reader.line_num > 1:
+        # A stray quote would swallow the rows below it without a word.
+        try:
+            next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise ValueError("a quote is not closed") from None
+    return [cell.strip() for cell in cells], reader.line_num
+
+
+def _find_header(lines: list[str]) -> _Header:
+    """The first line and delimiter that show the most known columns. A title may happen to look like one column."""
+    splits = [
+        (line, delimiter, _next_cells([text], delimiter)[0])
+        for line, text in enumerate(lines[: _TITLE_ROWS + 1], start=1)
+        for delimiter in _DELIMITERS
+        if len(text) <= csv.field_size_limit()
+    ]
+    candidates = [split for split in splits if "path" in _known_columns(split[2])]
+    if not candidates:
+        raise PhotoError("no header line names a path column; expected: path,latitude,longitude,place")
+    line, delimiter, cells = max(candidates, key=lambda split: (len(_known_columns(split[2])), len(split[2])))
+    columns = _known_columns(cells)
+    for name, index in columns.items():
+        if [_letters(cell) for cell in cells].count(_letters(cells[index])) > 1:
+            raise PhotoError(f"line {line}: there are two {name} columns")
+    if ("latitude" in columns) != ("longitude" in columns):
+        raise PhotoError(f"line {line}: there is no {'longitude' if 'latitude' in columns else 'latitude'} column")
+    extra = {cell.lower(): at for at, cell in enumerate(cells) if cell and at not in columns.values()}
+    return _Header(line=line, delimiter=delimiter, cells=cells, columns=columns, extra=extra)
 
 
 def _letters(header: str) -> str:
@@ -124,9 +144,10 @@ def _known_columns(cells: list[str]) -> dict[str, int]:
 
 
 def _row(line: int, cells: list[str], header: _Header, folder: Path) -> Row:
-    if any(cell.strip() for cell in cells[header.width :]):
-        raise ValueError(f"more cells than the header's {header.width}; quote a value that holds {header.delimiter!r}")
-    cells = [cell.strip() for cell in cells] + [""] * (header.width - len(cells))
+    width = len(header.cells)
+    if any(cells[width:]):
+        raise ValueError(f"more cells than the header's {width}; quote a value that holds {header.delimiter!r}")
+    cells = cells + [""] * (width - len(cells))
     values = {name: cells[index] for name, index in header.columns.items()}
     if any("\0" in value for value in values.values()):
         raise ValueError("a cell holds a NUL character")
@@ -134,9 +155,9 @@ def _row(line: int, cells: list[str], header: _Header, folder: Path) -> Row:
         raise ValueError("the path is empty")
     return Row(
         line=line,
-        path=folder / values["path"].replace("\\", "/"),
+        path=folder / os.fsdecode(values["path"].replace("\\", "/").encode()),
         position=position_of(_degrees(values, "latitude"), _degrees(values, "longitude")),
-        place=values.get("place") or None,
+        place=place_name(values.get("place", "")),
         extra={name: cells[index] for name, index in header.extra.items()},
     )
 

@@ -5,6 +5,7 @@ tag alone, so a position that no longer agrees with its mark is the user's own.
 """
 
 import re
+from contextlib import suppress
 
 from ..earth import Position, metres_between
 
@@ -20,12 +21,17 @@ def estimate_mark(position: Position) -> str:
     return f"{ESTIMATE_MARK} {position.latitude:.7f} {position.longitude:.7f}"
 
 
-def is_mark_of(mark: str, position: Position) -> bool:
-    marked = _MARKED_POSITION.search(mark)
-    try:
-        return bool(marked and metres_between(Position(*map(float, marked.groups())), position) <= _ROUNDING_M)
-    except ValueError:
-        return False
+def marks_in(text: str) -> list[str]:
+    return [marked[0] for marked in _MARKED_POSITION.finditer(text)]
+
+
+def is_mark_of(text: str, position: Position) -> bool:
+    """Whether one of the marks in `text` names this position."""
+    for latitude, longitude in _MARKED_POSITION.findall(text):
+        with suppress(ValueError):
+            if metres_between(Position(float(latitude), float(longitude)), position) <= _ROUNDING_M:
+                return True
+    return False
 
 
 def is_bare_mark(mark: str) -> bool:

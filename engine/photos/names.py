@@ -50,9 +50,9 @@ def xmp_sidecars(photo: Path, exists: Exists) -> tuple[Path, ...]:
 
 def has_namesake(photo: Path) -> bool:
     """Whether another photo, raw file or video has the same claim to `photo.xmp`."""
-    exists = beside(photo)
-    others = MEDIA_SUFFIXES - {photo.suffix.lower()}
-    return any(exists(photo.stem + suffix) or exists(photo.stem + suffix.upper()) for suffix in others)
+    others = (photo.with_suffix(each) for suffix in MEDIA_SUFFIXES for each in (suffix, suffix.upper()))
+    # Where names ignore case, `photo.JPG` is the photo itself.
+    return any(os.path.lexists(other) and not os.path.samestat(other.lstat(), photo.lstat()) for other in others)
 
 
 def takeout_files(photo: Path, exists: Exists) -> tuple[Path, ...]:

@@ -102,7 +102,7 @@ def xmp_claim(packet: Packet) -> Claim:
     return Claim(
         position=position,
         problem=problem,
-        marks=tuple(packet.values(EXIF + "GPSProcessingMethod", PLACEPRINT + "Estimate")),
+        marks=tuple(packet.values(EXIF + "GPSProcessingMethod", PLACEPRINT + "Estimates")),
         taken_at=next(filter(None, map(clock_time, packet.values(*_TIMES))), None),
         camera=camera_name(packet.first(_TIFF + "Make"), packet.first(_TIFF + "Model"), serial),
     )
@@ -111,7 +111,9 @@ def xmp_claim(packet: Packet) -> Claim:
 def _degrees(packet: Packet, axis: Axis) -> float | None:
     name = f"{EXIF}GPS{axis.title()}"
     hemisphere = packet.first(name + "Ref")
-    readings = {parse_degrees(text, axis, hemisphere) for text in packet.values(name)}
+    # A minus on either coordinate shows that the writer gives hemispheres as signs.
+    uses_signs = any(text.startswith("-") for text in packet.values(EXIF + "GPSLatitude", EXIF + "GPSLongitude"))
+    readings = {parse_degrees(text, axis, hemisphere, plain_is_positive=uses_signs) for text in packet.values(name)}
     if len(readings) > 1:
         raise ValueError(f"there are {len(readings)} different {axis}s")
     return readings.pop() if readings else None
