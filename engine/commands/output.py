@@ -37,7 +37,7 @@ def _table(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:
         if first:
             yield from _table(first, columns)
         raise
-    header = [_escaped(column) for column in columns]
+    header = [printable(column) for column in columns]
     measured = [header, *(_table_cells(row, columns) for row in first)]
     widths = [min(max(map(_screen_width, cells)), _WIDEST_COLUMN) for cells in zip(*measured, strict=True)]
     numeric = [any(_is_number(row.get(column)) for row in first) for column in columns]
@@ -146,7 +146,7 @@ def _table_cells(row: Row, columns: Sequence[str]) -> list[str]:
 
 def _table_cell(value: object, column: str) -> str:
     if not isinstance(value, float | Decimal):
-        return _escaped(_text(value))
+        return printable(_text(value))
     if column.endswith(("latitude", "longitude")):
         return f"{value:.6f}"
     if isinstance(value, Decimal) and value == value.to_integral_value():
@@ -157,7 +157,7 @@ def _table_cell(value: object, column: str) -> str:
     return f"{number:.3f}" if number == 0 or 0.001 <= abs(number) < 1e15 else f"{number:.3g}"
 
 
-def _escaped(text: str) -> str:
+def printable(text: str) -> str:
     return _UNSAFE_IN_TERMINAL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

@@ -1,0 +1,53 @@
+"""Fits the weights that tell which way up a picture is, on library photos that no query shows."""
+
+import json
+from pathlib import Path
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from placeprint.model import load_embedder
+from placeprint.photos.decode import decode, read_photo
+from placeprint.vision.appearance import turn_cues
+from placeprint.workers import in_parallel
+
+from .photo_set import DEFAULT_FOLDER, distractors
+
+WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "vision" / "upright.json"
+_PENALTY = 2e-4
+
+
+def cues_of(sample: tuple[Path, int]) -> NDArray[np.float32]:
+    """(4, 768) for the photo turned clockwise, rolled so that the turn that undoes it comes first."""
+    path, turns = sample
+    picture = np.ascontiguousarray(np.rot90(decode(read_photo(path)), -turns))
+    return np.roll(turn_cues(load_embedder().tokens(picture)), -turns, axis=0)
+
+
+def fit(cues: NDArray[np.float32]) -> NDArray[np.float64]:
+    def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        logs = log_softmax(cues @ weights, axis=1)
+        gradient = (np.einsum("nk,nkd->d", np.exp(logs), cues) - cues[:, 0].sum(axis=0)) / len(cues)
+        return _PENALTY * weights @ weights / 2 - logs[:, 0].mean(), gradient + _PENALTY * weights
+
+    return np.asarray(minimize(loss, np.zeros(cues.shape[2]), jac=True, method="L-BFGS-B").x)
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=Path, default=DEFAULT_FOLDER)
+def main(folder: Path) -> None:
+    paths = distractors(folder)
+    upright = [(path, 0) for path in paths[::2]]
+    turned = [(path, (1, 3, 1, 3, 2)[number % 5]) for number, path in enumerate(paths[1::2] + paths[::5])]
+    cues = np.array(list(in_parallel(cues_of, upright + turned)))
+    held_out = np.array([paths.index(path) % 7 == 0 for path, _ in upright + turned])
+    right = (cues[held_out] @ fit(cues[~held_out])).argmax(axis=1) == 0
+    click.echo(f"right on {right.mean():.1%} of {len(right)} held-out pictures")
+    WEIGHTS_FILE.write_text(json.dumps(fit(cues).round(2).tolist()) + "\n")
+
+
+if __name__ == "__main__":
+    main()

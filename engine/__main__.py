@@ -1,0 +1,5 @@
+"""`python -m placeprint`."""
+
+from .commands import main
+
+main(prog_name="placeprint")

@@ -1,0 +1,97 @@
+"""The commands that fill, empty and show the library."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from ..errors import PhotoError
+from .messages import progress_bar, report_added, say
+from .options import Target, paths_argument
+from .output import format_option, print_rows
+
+
+@click.command()
+@paths_argument
+@click.option("--place-from-folder", is_flag=True, help="Name each photo's place after the folder that it is in.")
+@click.option("--dask", "scheduler", metavar="ADDRESS", help="Extract features on the cluster of this Dask scheduler.")
+@click.pass_obj
+def add(target: Target, paths: tuple[Path, ...], place_from_folder: bool, scheduler: str | None) -> None:
+    """Add photos, folders or CSV manifests to the library.
+
+    A photo needs a position, a place name, or both. Files that have not changed are not read again.
+
+    \b
+    Example:
+      placeprint add ~/Pictures landmarks.csv
+    """
+    with ExitStack() as stack:
+        executor, threads = None, None
+        if scheduler:
+            from ..cluster import dask_executor
+
+            executor, threads = stack.enter_context(dask_executor(scheduler))
+        library, progress = stack.enter_context(target.open()), stack.enter_context(progress_bar())
+        summary = library.add(
+            paths, place_from_folder=place_from_folder, executor=executor, threads=threads, progress=progress
+        )
+    report_added(summary)
+    if summary.failed:
+        raise SystemExit(1)
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.pass_obj
+def remove(target: Target, paths: tuple[str, ...]) -> None:
+    """Remove photos from the library: by file, folder or manifest. The files stay as they are.
+
+    \b
+    Example:
+      placeprint remove ~/Pictures/home
+    """
+    photo_ids: set[int] = set()
+    failed = False
+    with target.open() as library:
+        for path in paths:
+            try:
+                if not (found := library.find(path)):
+                    raise PhotoError("not in the library")
+                photo_ids |= found
+            except PhotoError as error:
+                say(f"failed: {path}: {error}")
+                failed = True
+        say(f"{library.remove_ids(photo_ids)} removed")
+    if failed:
+        raise SystemExit(1)
+
+
+@click.command("list")
+@format_option
+@click.pass_obj
+def list_photos(target: Target, row_format: str) -> None:
+    """List the library's photos.
+
+    \b
+    Example:
+      placeprint list --format geojson > library.geojson
+    """
+    with target.open() as library:
+        rows = ({"path": photo.path} | vars(photo) for photo in library.photos())
+        print_rows(rows, row_format, ("path", "latitude", "longitude", "place", "source"))
+
+
+@click.command()
+@format_option
+@click.pass_obj
+def status(target: Target, row_format: str) -> None:
+    """Show the library's size and settings.
+
+    \b
+    Example:
+      placeprint status --format jsonl
+    """
+    with target.open() as library:
+        row = asdict(library.status())
+    print_rows([row], row_format, list(row))

@@ -1,0 +1,92 @@
+"""Gets the embedding model: downloads or reads its weights once, and keeps the converted graph in the user's cache."""
+
+import contextlib
+import hashlib
+import os
+import threading
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from .errors import ModelError
+from .vision.appearance import Embedder
+
+REPOSITORY = "facebook/dinov2-small"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+MODEL_NAME = f"{REPOSITORY}@{REVISION[:8]}"
+NO_MODEL = "none"
+
+_WEIGHTS_FILE = "model.safetensors"
+_WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+_CONVERTED_FILE = f"dinov2-small-{REVISION[:8]}-graph1.safetensors"
+_WAYS_OUT = (
+    f"Download https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{_WEIGHTS_FILE} into a folder and pass "
+    f"--model FOLDER, or make a new, less accurate library without the model: --model {NO_MODEL}."
+)
+_loading = threading.Lock()
+
+
+def load_embedder(folder: Path | None = None) -> Embedder:
+    """The model, loaded once a process. Its weights come from `folder`, or else from the Hugging Face Hub."""
+    with _loading:
+        return _load(folder)
+
+
+@cache
+def _load(folder: Path | None) -> Embedder:
+    converted = platformdirs.user_cache_path("placeprint") / _CONVERTED_FILE
+    # A folder is checked even when the cache would do, so that naming the wrong model never passes unnoticed.
+    weights = _read_weights(folder / _WEIGHTS_FILE) if folder else None
+    try:
+        parts = safetensors.numpy.load_file(converted)
+    except (OSError, safetensors.SafetensorError):
+        parts = _convert(weights or _read_weights(_download()))
+        _keep(parts, converted)
+    return Embedder(parts["graph"].tobytes(), parts["positions"])
+
+
+def _download() -> Path:
+    import huggingface_hub
+
+    try:
+        return Path(huggingface_hub.hf_hub_download(REPOSITORY, _WEIGHTS_FILE, revision=REVISION))
+    except Exception as error:  # The client raises those of its HTTP library, of its cache and of its own.
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise ModelError(f"The model could not be downloaded ({cause}). Try again. Or: {_WAYS_OUT}") from error
+
+
+def _read_weights(path: Path) -> bytes:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}. {_WAYS_OUT}") from error
+    if hashlib.sha256(data).hexdigest() != _WEIGHTS_SHA256:
+        raise ModelError(f"{path} is damaged, or is not {MODEL_NAME}. Delete it. {_WAYS_OUT}")
+    return data
+
+
+def _convert(data: bytes) -> dict[str, NDArray[Any]]:
+    from .vision import dinov2
+
+    weights = safetensors.numpy.load(data)
+    graph = np.frombuffer(dinov2.build_graph(weights), np.uint8)
+    return {"graph": graph, "positions": dinov2.position_grid(weights)}
+
+
+def _keep(parts: dict[str, NDArray[Any]], path: Path) -> None:
+    """A cache that cannot be written only costs the next run a second."""
+    draft = path.with_suffix(f".{os.getpid()}.part")
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(safetensors.numpy.save(parts))
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

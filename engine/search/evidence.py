@@ -1,0 +1,65 @@
+"""The default method's first half: gathers candidates in SQL, and measures each against the query."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..store.candidates import Snapshot
+from ..store.catalogue import Photo, photos_by_id
+from ..store.features import load_appearances, load_keypoints
+from ..store.indexing import index_entry
+from ..store.packing import PHRASES
+from ..vision.features import Features
+from .patches import patch_agreement
+from .phrase_scores import phrase_scores
+from .verification import verified_pairs
+
+_LOOK_ALIKES = 16
+_PHRASE_CANDIDATES = 4
+_VERIFIED_BY_LOOK = 3
+# The stop list: a block this long holds a phrase that too many photos share to tell any apart.
+LONGEST_BLOCK = 3000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """How one library photo compares with the query. Only which photos are measured depends on the library."""
+
+    photo: Photo
+    embedding: NDArray[np.float32] | None = None  # (384,) the photo's own
+    similarity: float = 0.0  # of the embeddings
+    patches: float = 0.0
+    phrases: float = 0.0
+    inliers: int | None = None  # None: not verified
+
+    @property
+    def look(self) -> float:
+        """Good enough to choose what to verify."""
+        return math.sqrt(max(0.0, self.patches)) + 0.4 * self.similarity
+
+
+def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
+    connection, appearance = snapshot.connection, query.appearance
+    phrases = index_entry(0, query.keypoints, query.saliency, snapshot.vocabulary).postings[PHRASES]
+    postings = snapshot.postings(PHRASES, phrases, longest_block=LONGEST_BLOCK)
+    # Without the model, phrases alone must bring the right photo.
+    by_phrases = phrase_scores(phrases, postings, snapshot.photos, _PHRASE_CANDIDATES if appearance else _LOOK_ALIKES)
+    by_look = snapshot.look_alikes(appearance.embedding, _LOOK_ALIKES) if appearance else []
+    photos = photos_by_id(connection, {*by_phrases, *by_look})
+    found = {
+        photo_id: Evidence(photo=photos[photo_id], phrases=by_phrases.get(photo_id, 0.0)) for photo_id in sorted(photos)
+    }
+    if appearance:
+        for photo_id, theirs in load_appearances(connection, found).items():
+            found[photo_id] = replace(
+                found[photo_id],
+                embedding=theirs.embedding,
+                similarity=float(appearance.embedding @ theirs.embedding),
+                patches=patch_agreement(appearance, theirs),
+            )
+    best_looking = sorted(found, key=lambda photo_id: -found[photo_id].look)[:_VERIFIED_BY_LOOK]
+    for photo_id, keypoints in load_keypoints(connection, {*by_phrases, *best_looking} & found.keys()).items():
+        found[photo_id] = replace(found[photo_id], inliers=len(verified_pairs(query.keypoints, keypoints)))
+    return list(found.values())

@@ -1,0 +1,67 @@
+"""Scores library photos by the phrases that they share with a query."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..store.packing import PHRASES, SPARE_MASK, Kind, Postings, distinct_terms, terms_of
+
+Scores = dict[int, float]  # by photo id, best first
+
+# Of the 32 signature bits, this many differing bring a shared phrase's worth down to 1/e.
+_SIGNATURE_TOLERANCE = 10
+_SALIENCY_POWER = 0.25
+
+
+def shared_terms(kind: Kind, query: Postings, library: Postings) -> tuple[Postings, Postings]:
+    """Every pair of a query posting and a library posting with one term, as two aligned arrays."""
+    query = query.take(np.argsort(query["head"]))
+    terms, library_terms = terms_of(query), terms_of(library)
+    asked = np.zeros(kind.terms, bool)
+    asked[terms] = True
+    hits = np.flatnonzero(asked.take(library_terms))
+    distinct, starts, counts = np.unique(terms, return_index=True, return_counts=True)
+    which = np.searchsorted(distinct, library_terms[hits])
+    starts, counts = starts[which], counts[which]
+    offsets = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return query.take(np.repeat(starts, counts) + offsets), library.take(np.repeat(hits, counts))
+
+
+def sen_scores(query: Postings, library: Postings, count: int) -> Scores:
+    """Equations 6 and 7 of Qian et al. (2017).
+
+    Each phrase that a region pair shares adds exp(-differing RA and RD bits) to the pair's score, and the pair's
+    score counts by the product of its regions' weights. Summing over all shared phrases does both sums at once.
+    """
+    ours, theirs = shared_terms(PHRASES, query, library)
+    same_words = np.flatnonzero(ours["members"] == theirs["members"])
+    ours, theirs = ours.take(same_words), theirs.take(same_words)
+    differing = np.bitwise_count((ours["head"] ^ theirs["head"]) & SPARE_MASK).astype(float)
+    weights = ours["weight"].astype(float) * theirs["weight"]
+    return best_sums(theirs["photo"], weights * np.exp(-differing), count)
+
+
+def phrase_scores(query: Postings, library: Postings, photos: int, count: int) -> Scores:
+    """The default method's: words need only be of one group, if their bearings and signatures agree."""
+    ours, theirs = shared_terms(PHRASES, query, library)
+    terms = np.searchsorted(distinct_terms(query), terms_of(theirs))
+    holders = np.bincount(terms)
+    agreeing = np.flatnonzero(_bearings_agree(ours["bearings"], theirs["bearings"]))
+    ours, theirs, terms = ours.take(agreeing), theirs.take(agreeing), terms[agreeing]
+    idf = np.log(2 + photos / holders[terms])
+    likeness = np.exp(-((np.bitwise_count(ours["signatures"] ^ theirs["signatures"]) / _SIGNATURE_TOLERANCE) ** 2))
+    saliency = (ours["weight"].astype(np.float32) * theirs["weight"] + 1e-4) ** _SALIENCY_POWER
+    _, burst, repeats = np.unique(terms << 32 | theirs["photo"], return_inverse=True, return_counts=True)
+    return best_sums(theirs["photo"], idf * likeness * saliency / np.sqrt(repeats[burst]), count)
+
+
+def best_sums(photo_ids: NDArray[np.uint32], values: NDArray[np.float64], count: int) -> Scores:
+    """The photos whose values have the largest positive sums."""
+    distinct, owners = np.unique(photo_ids, return_inverse=True)
+    sums = np.bincount(owners, values, len(distinct))
+    return {int(distinct[at]): float(sums[at]) for at in np.argsort(-sums, kind="stable")[:count] if sums[at] > 0}
+
+
+def _bearings_agree(ours: NDArray[np.uint8], theirs: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Both four-bit bearings differ by at most one step, round the circle."""
+    first, second = (ours >> 4) - (theirs >> 4) + 1, ours - theirs + 1
+    return np.asarray(((first & 15) <= 2) & ((second & 15) <= 2))

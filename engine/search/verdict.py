@@ -1,0 +1,33 @@
+"""What a method concludes, and the answer that this makes under a threshold."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..answers import Answer, Located, Match, Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    matches: Sequence[Match]  # best first
+    spot: Located | None = None  # None if the method has no guess
+    confidence: float = 0.0
+    radius_m: float | None = None
+    doubt: str = "no library photo matches well enough"  # the reason, should the answer be unknown
+
+    def answer(self, search: Search) -> Answer:
+        # Rounded down, so that the figure shown is the one compared, and never claims certainty.
+        confidence = min(0.999, math.floor(1000 * self.confidence) / 1000)
+        matches = tuple(self.matches[: search.matches])
+        if self.spot is None or confidence < search.threshold:
+            return Answer(status="unknown", confidence=confidence, reason=self.doubt, matches=matches)
+        return Answer(
+            status="located",
+            latitude=self.spot.latitude,
+            longitude=self.spot.longitude,
+            place=self.spot.place,
+            confidence=confidence,
+            radius_m=self.radius_m,
+            evidence="picture",
+            matches=matches,
+        )

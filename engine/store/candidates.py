@@ -1,0 +1,96 @@
+"""The queries that gather a search's candidates, all from one snapshot of the library."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..answers import Search
+from ..earth import EARTH_RADIUS_M
+from .packing import Kind, Postings, distinct_terms
+from .transactions import Connection, integers
+from .vocabularies import StoredVocabulary
+
+# Each segment is probed at the blocks of the query's terms. Grouping by segment keeps it all on Citus's workers.
+POSTINGS_JOIN = """
+    SELECT string_agg(p.data, ''::bytea)
+    FROM placeprint.segments s
+    JOIN placeprint.postings p ON p.segment_id = s.id
+    WHERE s.vocabulary_id = %(vocabulary)s AND p.kind = %(kind)s AND octet_length(p.data) <= %(longest)s
+      AND p.block = ANY (ARRAY(SELECT term %% s.{kind}_blocks FROM unnest(%(terms)s::integer[]) term))
+    GROUP BY s.id
+"""
+NEAREST_EMBEDDINGS = """
+    SELECT photo_id FROM placeprint.embeddings JOIN placeprint.photos ON id = photo_id
+    WHERE segment_id IS NOT NULL AND photo_id <> ALL (%(ids)s::integer[])
+    ORDER BY embedding <#> %(embedding)s::halfvec LIMIT %(count)s
+"""
+# Adding zero keeps the planner off the HNSW index, which would give up before it found the few allowed photos.
+_NEAREST_ALLOWED = """
+    SELECT photo_id FROM placeprint.embeddings WHERE photo_id = ANY (%(ids)s::integer[])
+    ORDER BY (embedding <#> %(embedding)s::halfvec) + 0 LIMIT %(count)s
+"""
+_WITHIN = """
+    SELECT id FROM placeprint.labels JOIN placeprint.photos ON id = photo_id
+    WHERE segment_id IS NOT NULL AND latitude BETWEEN %(latitude)s - %(degrees)s AND %(latitude)s + %(degrees)s
+      AND sind((latitude - %(latitude)s) / 2) ^ 2
+          + cosd(latitude) * cosd(%(latitude)s) * sind((longitude - %(longitude)s) / 2) ^ 2
+          <= sind(%(degrees)s / 2) ^ 2
+"""
+_NO_LIMIT = 2**31 - 1
+
+
+class Snapshot:
+    """The part of the library that a search may see."""
+
+    def __init__(self, connection: Connection, stored: StoredVocabulary, search: Search) -> None:
+        self.connection = connection
+        self.vocabulary = stored.vocabulary
+        self._vocabulary_id = stored.id
+        self._search = search
+
+    @cached_property
+    def photos(self) -> int:
+        """How many there are to choose from."""
+        if self._allowed is not None:
+            return len(self._allowed)
+        [(count,)] = self.connection.execute("SELECT coalesce(sum(photos), 0) FROM placeprint.segments")
+        return max(0, int(count) - len(self._search.excluded))
+
+    def postings(self, kind: Kind, query: Postings, *, longest_block: int = _NO_LIMIT) -> Postings:
+        """The blocks that hold the query's terms, other terms' postings included, bar those over so many bytes."""
+        parameters = {
+            "vocabulary": self._vocabulary_id,
+            "kind": kind.number,
+            "longest": longest_block,
+            "terms": integers(distinct_terms(query).tolist()),
+        }
+        rows = self.connection.execute(POSTINGS_JOIN.format(kind=kind.name), parameters, binary=True)
+        postings = kind.unpack(b"".join(data for (data,) in rows))
+        if self._allowed is not None:
+            return postings.take(np.flatnonzero(np.isin(postings["photo"], self._allowed)))
+        if self._search.excluded:
+            return postings.take(np.flatnonzero(~np.isin(postings["photo"], list(self._search.excluded))))
+        return postings
+
+    def look_alikes(self, embedding: NDArray[np.float32], count: int) -> list[int]:
+        """The ids of the photos with the nearest embeddings, nearest first."""
+        # An HNSW scan returns at most ef_search rows unless it may go on when a filter has dropped some.
+        self.connection.execute("SET LOCAL hnsw.ef_search = 200; SET LOCAL hnsw.iterative_scan = strict_order")
+        parameters = {
+            "ids": integers(self._search.excluded if self._allowed is None else self._allowed),
+            "embedding": "[" + ",".join(f"{value:.5f}" for value in embedding.tolist()) + "]",
+            "count": count,
+        }
+        query = NEAREST_EMBEDDINGS if self._allowed is None else _NEAREST_ALLOWED
+        return [photo_id for (photo_id,) in self.connection.execute(query, parameters)]
+
+    @cached_property
+    def _allowed(self) -> list[int] | None:
+        near, within_km = self._search.near, self._search.within_km
+        if near is None or within_km is None:
+            return None
+        degrees = min(180.0, math.degrees(1000 * within_km / EARTH_RADIUS_M))
+        circle = {"latitude": float(near.latitude), "longitude": float(near.longitude), "degrees": degrees}
+        return [each for (each,) in self.connection.execute(_WITHIN, circle) if each not in self._search.excluded]

@@ -1,0 +1,106 @@
+"""Stores and loads each photo's features."""
+
+import struct
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..vision.appearance import WIDTH, Appearance
+from ..vision.features import Features
+from ..vision.keypoints import PLANE_BYTES, Keypoints
+from .transactions import Connection, copy_rows, integers
+
+_COLUMNS = {
+    "photo_id": "int4",
+    "width": "int2",
+    "height": "int2",
+    "geometry": "bytea",
+    "descriptors": "bytea",
+    "saliency": "bytea",
+    "saliency_columns": "int2",
+    "patches": "bytea",
+    "patch_columns": "int2",
+    "thumbnail": "bytea",
+}
+# pgvector's binary form of a halfvec: the length, two unused bytes, then big-endian halves.
+_HALFVEC_HEADER = struct.pack(">HH", WIDTH, 0)
+
+
+def store_features(connection: Connection, photos: Mapping[int, tuple[Features, bytes]]) -> None:
+    """Each photo's features and thumbnail, by its id."""
+    copy_rows(connection, "features", _COLUMNS, (_row(photo_id, *photo) for photo_id, photo in photos.items()))
+    embeddings = (
+        (photo_id, _HALFVEC_HEADER + features.appearance.embedding.astype(">f2").tobytes())
+        for photo_id, (features, _) in photos.items()
+        if features.appearance
+    )
+    copy_rows(connection, "embeddings", {"photo_id": "int4", "embedding": "bytea"}, embeddings)
+
+
+def load_keypoints(connection: Connection, photo_ids: Collection[int]) -> dict[int, Keypoints]:
+    return {
+        photo_id: Keypoints(
+            size=(width, height),
+            geometry=np.frombuffer(geometry, "<f2").reshape(-1, 4),
+            descriptors=np.frombuffer(descriptors, np.uint8).reshape(-1, 2 * PLANE_BYTES),
+        )
+        for photo_id, width, height, geometry, descriptors in _select(
+            connection, "width, height, geometry, descriptors", photo_ids
+        )
+    }
+
+
+def load_saliency(connection: Connection, photo_ids: Collection[int]) -> dict[int, NDArray[np.uint8]]:
+    rows = _select(connection, "saliency, saliency_columns", photo_ids)
+    return {photo_id: np.frombuffer(data, np.uint8).reshape(-1, columns) for photo_id, data, columns in rows}
+
+
+def load_appearances(connection: Connection, photo_ids: Collection[int]) -> dict[int, Appearance]:
+    """Empty for a library without the model."""
+    rows = _select(
+        connection, "embedding, patches, patch_columns", photo_ids, "JOIN placeprint.embeddings USING (photo_id)"
+    )
+    return {
+        photo_id: Appearance(
+            embedding=np.frombuffer(embedding, ">f2", offset=len(_HALFVEC_HEADER)).astype(np.float32),
+            patches=np.frombuffer(patches, np.uint8).reshape(-1, columns, WIDTH // 8),
+        )
+        for photo_id, embedding, patches, columns in rows
+    }
+
+
+def load_features(connection: Connection, photo_ids: Collection[int]) -> dict[int, Features]:
+    saliency, appearances = load_saliency(connection, photo_ids), load_appearances(connection, photo_ids)
+    return {
+        photo_id: Features(keypoints=keypoints, saliency=saliency[photo_id], appearance=appearances.get(photo_id))
+        for photo_id, keypoints in load_keypoints(connection, photo_ids).items()
+        if photo_id in saliency
+    }
+
+
+def load_thumbnails(connection: Connection, photo_ids: Collection[int]) -> dict[int, bytes]:
+    return dict(_select(connection, "thumbnail", photo_ids))
+
+
+def _select(connection: Connection, columns: str, photo_ids: Collection[int], join: str = "") -> list[Any]:
+    return connection.execute(
+        f"SELECT photo_id, {columns} FROM placeprint.features {join} WHERE photo_id = ANY(%s::integer[])",
+        [integers(photo_ids)],
+        binary=True,
+    ).fetchall()
+
+
+def _row(photo_id: int, features: Features, thumbnail: bytes) -> tuple[Any, ...]:
+    keypoints, saliency, appearance = features.keypoints, features.saliency, features.appearance
+    return (
+        photo_id,
+        *keypoints.size,
+        keypoints.geometry.astype("<f2").tobytes(),
+        keypoints.descriptors.tobytes(),
+        saliency.tobytes(),
+        saliency.shape[1],
+        *((appearance.patches.tobytes(), appearance.patches.shape[1]) if appearance else (None, None)),
+        thumbnail,
+    )

@@ -1,0 +1,192 @@
+"""Keeps the vocabulary and the postings in step with the photos. Each public function is one writer's transaction."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..vision.keypoints import Keypoints
+from ..vision.phrases import find_phrases
+from ..vision.regions import Regions
+from ..vision.vocabulary import TRAINING_PHOTOS, Vocabulary, train_vocabulary
+from ..workers import in_parallel
+from .catalogue import count_change
+from .estimates import forget_estimates
+from .features import load_keypoints, load_saliency
+from .packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, pack_phrases, pack_words
+from .segments import (
+    MAX_SEGMENT_PHOTOS,
+    drop_segments,
+    list_segments,
+    prune_segment,
+    read_segment,
+    segments_to_merge,
+    write_segment,
+)
+from .transactions import Connection, copy_rows, integers, new_ids
+from .vocabularies import StoredVocabulary, VocabularyCache, replace_vocabulary
+
+Progress = Callable[[str, int, int | None], None]
+"""Told the step's name, how much of it is done, and its total if that is known."""
+
+# From about here the vocabulary has its full size, and more photos only move it a little.
+_MATURE_PHOTOS = 1000
+_PHOTOS_AT_ONCE = 128
+_REGION_COLUMNS = {"photo_id": "int4", "region": "int2"} | dict.fromkeys(
+    ("x", "y", "saliency", "share", "weight"), "float4"
+)
+
+
+def no_progress(step: str, done: int, total: int | None) -> None:
+    """The Progress of a caller who shows none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """All that one photo puts in the index."""
+
+    photo_id: int
+    regions: Regions
+    postings: dict[Kind, Postings]
+
+
+def index_entry(photo_id: int, keypoints: Keypoints, saliency: NDArray[np.uint8], vocabulary: Vocabulary) -> Entry:
+    """Queries go through this too, so that their terms are made exactly as the library's are."""
+    assignment = vocabulary.assign(keypoints.vectors)
+    phrases = find_phrases(keypoints, assignment, vocabulary.idf, saliency)
+    postings = {PHRASES: pack_phrases(phrases, photo_id), WORDS: pack_words(assignment.words, vocabulary.idf, photo_id)}
+    return Entry(photo_id=photo_id, regions=phrases.regions, postings=postings)
+
+
+def stored_entries(connection: Connection, photo_ids: Sequence[int], vocabulary: Vocabulary) -> Iterator[list[Entry]]:
+    """The photos' entries, worked out from their stored features on every core, a batch at a time."""
+
+    def batches() -> Iterator[list[tuple[int, Keypoints, NDArray[np.uint8]]]]:
+        for batch in _batches(photo_ids, min(_PHOTOS_AT_ONCE, 1 + len(photo_ids) // 16)):
+            keypoints, saliency = load_keypoints(connection, batch), load_saliency(connection, batch)
+            yield [(photo_id, keypoints[photo_id], saliency[photo_id]) for photo_id in batch]
+
+    def work(batch: list[tuple[int, Keypoints, NDArray[np.uint8]]]) -> list[Entry]:
+        # Popping frees each photo's decoded descriptors as soon as it is done.
+        return [index_entry(*batch.pop(0), vocabulary) for _ in range(len(batch))]
+
+    return in_parallel(work, batches(), ahead=2)
+
+
+def settle(
+    connection: Connection, cache: VocabularyCache, progress: Progress = no_progress, *, retrain: bool = False
+) -> float:
+    """Remove superseded photos and index waiting ones, retraining if need be. Returns the seconds spent training."""
+    _delete(connection, _ids(connection, "superseded"))
+    waiting = _ids(connection, "segment_id IS NULL")
+    total = len(waiting) + sum(segment.photos for segment in list_segments(connection))
+    stored = None if retrain else cache.current(connection)
+    seconds = 0.0
+    if stored is None or _is_outgrown(stored.photos, total):
+        waiting = _ids(connection, "true")
+        if not waiting:
+            replace_vocabulary(connection, None)
+            return seconds
+        progress("Training the vocabulary", 0, None)
+        started = time.perf_counter()
+        vocabulary = _train(connection, waiting)
+        seconds = time.perf_counter() - started
+        replace_vocabulary(connection, vocabulary, len(waiting))
+        stored = cache.current(connection)
+    if waiting and stored:
+        _index(connection, waiting, stored, progress)
+    return seconds
+
+
+def remove_photos(connection: Connection, cache: VocabularyCache, photo_ids: Collection[int]) -> int:
+    """Returns how many there were."""
+    removed = _delete(connection, photo_ids)
+    stored = cache.current(connection)
+    remaining = sum(segment.photos for segment in list_segments(connection))
+    # A vocabulary that is mostly of removed photos fits badly, and is a trace of them.
+    if stored and 2 * remaining <= stored.photos:
+        settle(connection, cache, retrain=True)
+    return removed
+
+
+def _is_outgrown(trained_on: int, photos: int) -> bool:
+    return not photos or photos >= trained_on * (2 if trained_on < _MATURE_PHOTOS else 10)
+
+
+def _train(connection: Connection, photo_ids: Sequence[int]) -> Vocabulary:
+    sample = sorted(np.random.default_rng(0).permutation(photo_ids)[:TRAINING_PHOTOS].tolist())
+    descriptors = []
+    for batch in _batches(sample, _PHOTOS_AT_ONCE):
+        keypoints = load_keypoints(connection, batch)
+        descriptors += [keypoints[photo_id].descriptors for photo_id in batch]
+    return train_vocabulary(descriptors)
+
+
+def _index(connection: Connection, photo_ids: Sequence[int], stored: StoredVocabulary, progress: Progress) -> None:
+    done = 0
+    for members in _batches(photo_ids, MAX_SEGMENT_PHOTOS):
+        runs: dict[Kind, list[Postings]] = {kind: [] for kind in KINDS}
+        for entries in stored_entries(connection, members, stored.vocabulary):
+            _store_entries(connection, entries)
+            for kind in KINDS:
+                runs[kind].append(kind.join([entry.postings[kind] for entry in entries]))
+            done += len(entries)
+            progress("Indexing", done, len(photo_ids))
+        merged = segments_to_merge(list_segments(connection), len(members))
+        for segment in merged:
+            for kind in KINDS:
+                runs[kind] += read_segment(connection, segment, kind)
+        drop_segments(connection, merged)
+        [segment_id] = new_ids(connection, 1)
+        write_segment(connection, segment_id, stored.id, len(members) + sum(each.photos for each in merged), runs)
+        connection.execute(
+            "UPDATE placeprint.photos SET segment_id = %s"
+            " WHERE id = ANY(%s::integer[]) OR segment_id = ANY(%s::integer[])",
+            [segment_id, integers(members), integers(segment.id for segment in merged)],
+        )
+    count_change(connection)
+    if len(photo_ids) >= _MATURE_PHOTOS:
+        # Autovacuum takes a minute to notice, and until then the planner thinks the tables are small.
+        for table in ("photos", "labels", "files", "features (photo_id)", "embeddings (photo_id)", "segments"):
+            connection.execute(f"ANALYZE placeprint.{table}")
+
+
+def _store_entries(connection: Connection, entries: Sequence[Entry]) -> None:
+    terms = ((entry.photo_id, *(distinct_terms(entry.postings[kind]).tolist() for kind in KINDS)) for entry in entries)
+    copy_rows(connection, "terms", {"photo_id": "int4", "phrases": "int4[]", "words": "int2[]"}, terms)
+    regions = (
+        (entry.photo_id, number, *row) for entry in entries for number, row in enumerate(_region_rows(entry.regions))
+    )
+    copy_rows(connection, "regions", _REGION_COLUMNS, regions)
+
+
+def _region_rows(regions: Regions) -> list[list[float]]:
+    return list(np.column_stack([regions.centres, regions.saliency, regions.share, regions.weights]).tolist())
+
+
+def _delete(connection: Connection, photo_ids: Collection[int]) -> int:
+    if not photo_ids:
+        return 0
+    query = "SELECT id, segment_id FROM placeprint.photos WHERE id = ANY(%s::bigint[])"
+    by_segment = defaultdict(list)
+    for photo_id, segment_id in connection.execute(query, [integers(photo_ids)]):
+        by_segment[segment_id].append(photo_id)
+    for segment in list_segments(connection):
+        if segment.id in by_segment:
+            prune_segment(connection, segment, by_segment[segment.id])
+    found = [photo_id for members in by_segment.values() for photo_id in members]
+    forget_estimates(connection, found)
+    connection.execute("DELETE FROM placeprint.photos WHERE id = ANY(%s::integer[])", [integers(found)])
+    count_change(connection)
+    return len(found)
+
+
+def _ids(connection: Connection, condition: str) -> list[int]:
+    return sorted(photo_id for (photo_id,) in connection.execute(f"SELECT id FROM placeprint.photos WHERE {condition}"))
+
+
+def _batches(photo_ids: Sequence[int], size: int) -> Iterator[Sequence[int]]:
+    return (photo_ids[start : start + size] for start in range(0, len(photo_ids), size))

@@ -1,0 +1,65 @@
+"""All that placeprint keeps of a picture: enough to match it and to rebuild every index without the file."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .appearance import Appearance, Embedder
+from .keypoints import Keypoints, covered_share, detect_keypoints
+from .saliency import itti_saliency
+
+# A library records this. Change it whenever new features stop being comparable with stored ones.
+FEATURE_SETTINGS = "rootsift-2bit-1000/itti/patches-224x384"
+
+_THUMBNAIL_SIDE = 256
+_FEWEST_KEYPOINTS = 12
+_LEAST_COVER = 0.15
+
+
+@dataclass(frozen=True, kw_only=True)
+class Features:
+    keypoints: Keypoints
+    saliency: NDArray[np.uint8]  # (h / 16, w / 16) the Itti-Koch-Niebur map
+    appearance: Appearance | None  # None without the model
+
+
+def extract_features(picture: NDArray[np.uint8], embedder: Embedder | None, spare: Executor | None = None) -> Features:
+    """The features of an (h, w, 3) RGB picture. With `spare`, the model runs there while SIFT runs here."""
+    pending = spare.submit(embedder.describe, picture) if spare and embedder else None
+    keypoints, saliency = detect_keypoints(picture), itti_saliency(picture)
+    appearance = pending.result() if pending else embedder.describe(picture) if embedder else None
+    return Features(keypoints=keypoints, saliency=saliency, appearance=appearance)
+
+
+def make_thumbnail(picture: NDArray[np.uint8], side: int = _THUMBNAIL_SIDE) -> bytes:
+    """A small JPEG, without metadata."""
+    height, width = picture.shape[:2]
+    scale = min(1.0, side / max(height, width))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    small = cv2.cvtColor(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1].tobytes()
+
+
+def why_placeless(picture: NDArray[np.uint8], keypoints: Keypoints) -> str | None:
+    """Why the picture can show no place, or None. Such pictures resemble each other wherever they were made."""
+    if len(keypoints) < _FEWEST_KEYPOINTS or covered_share(keypoints.points, keypoints.size) < _LEAST_COVER:
+        return "the picture has too little detail to recognise"
+    if _is_screen_or_page(picture):
+        return "the picture looks like a screenshot or a document"
+    return None
+
+
+def _is_screen_or_page(picture: NDArray[np.uint8]) -> bool:
+    """A few exact tones fill the picture, and also show between its details, which is not so for sky or darkness."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    tones = np.asarray(grey, np.uint8) >> 2
+    counts = np.bincount(tones.ravel(), minlength=64)
+    grounds = np.argsort(counts)[-3:]
+    if counts[grounds].sum() < 0.6 * grey.size:
+        return False
+    is_ground = np.isin(tones, grounds)
+    edges = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((7, 7), np.uint8)) > 48
+    return bool(edges.any() and is_ground[edges].mean() > 0.45)

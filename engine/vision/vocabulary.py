@@ -1,0 +1,118 @@
+"""The visual vocabulary: k-means words in groups of sixteen, searched through their groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .keypoints import decode_descriptors
+
+MAX_GROUPS = 2048
+GROUP_WORDS = 16
+DIMENSIONS = 48
+SIGNATURE_BITS = 16
+TRAINING_PHOTOS = 3000
+
+_TRAINING_DESCRIPTORS = 500_000
+_DESCRIPTORS_A_GROUP = 128
+_CHUNK = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """What a vocabulary makes of n descriptors."""
+
+    words: NDArray[np.int32]  # (n,)
+    signatures: NDArray[np.uint16]  # (n,) on which side of its group's centre the descriptor lies, along 16 axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vocabulary:
+    """Word w belongs to group w // 16. Phrases are looked up by groups, which survive a change of view more often."""
+
+    projection: NDArray[np.float32]  # (128, 48)
+    groups: NDArray[np.float32]  # (g, 48) centres
+    words: NDArray[np.float32]  # (g, 16, 48) centres
+    idf: NDArray[np.float32]  # (16 g,) log(N / n_i), as the library stood at training
+
+    def __len__(self) -> int:
+        return len(self.idf)
+
+    def assign(self, vectors: NDArray[np.float32]) -> Assignment:
+        """The nearest word of the nearest group, for (n, 128) descriptors."""
+        projected = vectors @ self.projection
+        groups = _nearest(projected, self._lifted_groups)
+        closeness = (self.words[groups] @ projected[:, :, None])[:, :, 0] - self._word_offsets[groups]
+        sides = projected[:, :SIGNATURE_BITS] > self.groups[groups, :SIGNATURE_BITS]
+        return Assignment(
+            words=(groups * GROUP_WORDS + closeness.argmax(axis=1)).astype(np.int32),
+            signatures=np.packbits(sides.ravel()).view("<u2"),
+        )
+
+    @cached_property
+    def _lifted_groups(self) -> NDArray[np.float32]:
+        return _lift(self.groups)
+
+    @cached_property
+    def _word_offsets(self) -> NDArray[np.float32]:
+        return np.asarray(np.einsum("gwd,gwd->gw", self.words, self.words) / 2)
+
+
+def train_vocabulary(photos: Sequence[NDArray[np.uint8]], *, max_groups: int = MAX_GROUPS) -> Vocabulary:
+    """Approximate k-means over each photo's (n, 32) descriptors. Any number of them will do, even none."""
+    random = np.random.default_rng(0)
+    # The blank descriptor gives k-means a point when the photos have none.
+    descriptors = np.vstack([*photos, np.zeros((1, 32), np.uint8)])
+    owners = np.repeat(np.arange(len(photos) + 1), [*map(len, photos), 1])
+    chosen = random.permutation(len(descriptors))[:_TRAINING_DESCRIPTORS]
+    projection = _projection(decode_descriptors(descriptors[chosen[:30_000]]), random)
+    chunks = np.array_split(chosen, -(-len(chosen) // _CHUNK))
+    sample = np.vstack([decode_descriptors(descriptors[chunk]) @ projection for chunk in chunks])
+
+    groups = _kmeans(sample, min(max_groups, 1 + len(sample) // _DESCRIPTORS_A_GROUP))
+    nearest_group = _nearest(sample, _lift(groups))
+    members = np.split(np.argsort(nearest_group), np.cumsum(np.bincount(nearest_group, minlength=len(groups)))[:-1])
+    words = np.repeat(groups[:, None], GROUP_WORDS, axis=1)
+    nearest_word = nearest_group * GROUP_WORDS
+    for group, inside in enumerate(members):
+        if len(inside):
+            words[group] = _kmeans(sample[inside], GROUP_WORDS)
+            nearest_word[inside] += _nearest(sample[inside], _lift(words[group]))
+
+    occurrences = np.unique(nearest_word * (len(photos) + 1) + owners[chosen]) // (len(photos) + 1)
+    holders = np.bincount(occurrences, minlength=len(groups) * GROUP_WORDS) * (len(descriptors) / len(chosen))
+    # Counting one photo more keeps every weight above zero, so that a library of one photo works.
+    idf = np.log((len(photos) + 1) / np.clip(holders, 1, max(1, len(photos))))
+    return Vocabulary(projection=projection, groups=groups, words=words, idf=idf.astype(np.float32))
+
+
+def _projection(vectors: NDArray[np.float32], random: np.random.Generator) -> NDArray[np.float32]:
+    """The principal axes, turned at random so that every signature bit draws on all of them."""
+    centred = vectors - vectors.mean(axis=0)
+    axes = np.linalg.eigh(centred.T @ centred)[1][:, -DIMENSIONS:]
+    return np.asarray(axes @ np.linalg.qr(random.normal(size=(DIMENSIONS, DIMENSIONS)))[0], np.float32)
+
+
+def _kmeans(points: NDArray[np.float32], count: int) -> NDArray[np.float32]:
+    """(count, 48) centres. With too few points, some repeat."""
+    import faiss  # Only training needs it, and it is slow to import.
+
+    if len(points) <= count:
+        return np.resize(points, (count, DIMENSIONS))
+    kmeans = faiss.Kmeans(DIMENSIONS, count, niter=8, min_points_per_centroid=1, max_points_per_centroid=64)
+    kmeans.train(points)
+    return np.asarray(kmeans.centroids, np.float32)
+
+
+def _lift(centres: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(49, k), such that the nearest centre to x has the largest product with (x, 1)."""
+    return np.ascontiguousarray(np.vstack([centres.T, (centres**2).sum(axis=1) / -2]))
+
+
+def _nearest(points: NDArray[np.float32], lifted: NDArray[np.float32]) -> NDArray[np.intp]:
+    padded = np.hstack([points, np.ones((len(points), 1), np.float32)])
+    return np.concatenate(
+        [(padded[start : start + _CHUNK] @ lifted).argmax(axis=1) for start in range(0, len(points) or 1, _CHUNK)]
+    )
