@@ -10,8 +10,10 @@ from hypothesis import HealthCheck, settings
 from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
+from placeprint import Library
 from placeprint.store.connection import Database, stop_embedded
 from placeprint.store.embedded_folder import SUBFOLDER
+from support.town import write_town
 
 settings.register_profile(
     "placeprint", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -90,6 +92,35 @@ def database_url(server_url, create_database):
     url = create_database()
     yield url
     drop_database(server_url, url)
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """The folder of support.town's photos. Tests must not change it."""
+    return write_town(tmp_path_factory.mktemp("town"))
+
+
+@pytest.fixture(scope="session")
+def town_template(town, create_database):
+    """A database that holds the town's known photos. Only for cloning."""
+    url = create_database()
+    with Library.open(url) as library:
+        assert library.add(town / "known", place_from_folder=True).added == 12
+    return url
+
+
+@pytest.fixture
+def town_url(server_url, town_template, create_database):
+    """The URL of this test's own copy of the town's library."""
+    url = create_database(town_template)
+    yield url
+    drop_database(server_url, url)
+
+
+@pytest.fixture
+def library(town_url):
+    with Library.open(town_url) as opened:
+        yield opened
 
 
 def name_in(url):
