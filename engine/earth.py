@@ -21,6 +21,15 @@ class Position:
         if not abs(self.longitude) <= 180:
             raise ValueError(f"longitude {self.longitude} is not between -180 and 180")
 
+    @classmethod
+    def parse(cls, text: str) -> "Position":
+        """From LAT,LON."""
+        try:
+            latitude, longitude = map(float, text.split(","))
+        except ValueError:
+            raise ValueError(f"{text!r} is not two decimal numbers, such as 55.698,13.195") from None
+        return cls(latitude, longitude)
+
     def unit_vector(self) -> tuple[float, float, float]:
         latitude, longitude = math.radians(self.latitude), math.radians(self.longitude)
         return math.cos(latitude) * math.cos(longitude), math.cos(latitude) * math.sin(longitude), math.sin(latitude)

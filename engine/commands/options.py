@@ -37,11 +37,7 @@ class _PositionType(click.ParamType[Position]):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Position:
         try:
-            latitude, longitude = map(float, value.split(","))
-        except ValueError:
-            self.fail(f"{value!r} is not two decimal numbers, such as 55.698,13.195", param, ctx)
-        try:
-            return Position(latitude, longitude)
+            return Position.parse(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
 
