@@ -17,7 +17,7 @@ from .phrase_scores import phrase_scores
 from .verification import verified_pairs
 
 _LOOK_ALIKES = 16
-_PHRASE_CANDIDATES = 4
+_PHRASE_CANDIDATES = 3
 _VERIFIED_BY_LOOK = 3
 # The stop list: a block this long holds a phrase that too many photos share to tell any apart.
 LONGEST_BLOCK = 3000
@@ -37,7 +37,7 @@ class Evidence:
     @property
     def look(self) -> float:
         """Good enough to choose what to verify."""
-        return math.sqrt(max(0.0, self.patches)) + 0.4 * self.similarity
+        return math.sqrt(self.patches) + 0.4 * self.similarity
 
 
 def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:

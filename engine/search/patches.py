@@ -4,12 +4,12 @@ import numpy as np
 
 from ..vision.appearance import Appearance
 
-_NEIGHBOURHOOD = 2
-_FULL_SUPPORT = 8
+_NEIGHBOURHOOD = 4
+_FULL_SUPPORT = 24
 
 
 def patch_agreement(query: Appearance, photo: Appearance) -> float:
-    """From 0 to 1: the mutual nearest patches, each counted by its likeness and by the neighbours that move with it."""
+    """From 0 to 1: the mutual nearest patches, each counted by the neighbours that move with it."""
     ours = query.patch_signs
     if not ours.size:
         return 0.0
@@ -22,4 +22,4 @@ def patch_agreement(query: Appearance, photo: Appearance) -> float:
     near = np.abs(here[:, :, None] - here[:, None]) <= _NEIGHBOURHOOD
     along = near & (np.abs(shift[:, :, None] - shift[:, None]) <= 1)
     support = np.minimum(np.count_nonzero(along[0] & along[1], axis=1) - 1, _FULL_SUPPORT) / _FULL_SUPPORT
-    return float(support @ best[mutual] / ours.size)
+    return float(support.sum() / len(ours))
