@@ -19,3 +19,7 @@ class DatabaseError(PlaceprintError):
 
 class ModelError(PlaceprintError):
     """The embedding model cannot be had, or is not the one that the library was made with."""
+
+
+class ServiceError(PlaceprintError):
+    """A service cannot be reached or started, or refuses every request."""

@@ -7,9 +7,11 @@ import click
 from ..errors import PlaceprintError
 from .db import db
 from .demo import demo
+from .geotag import geotag
 from .locate import locate
 from .manage import add, list_photos, remove, status
 from .options import Target
+from .serve import serve
 
 
 class _Group(click.Group):
@@ -48,5 +50,5 @@ def main(context: click.Context, database: str | None, model: str | None) -> Non
     context.obj = Target(db=database, model=model)
 
 
-for _command in (add, db, demo, list_photos, locate, remove, status):
+for _command in (add, db, demo, geotag, list_photos, locate, remove, serve, status):
     main.add_command(_command)

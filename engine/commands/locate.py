@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,22 +11,38 @@ from ..answers import Answer, Search
 from .messages import progress_bar, say
 from .options import ANSWER_COLUMNS, Target, paths_argument, search_options
 from .output import format_option, print_rows
+from .serve import token_option
+
+if TYPE_CHECKING:
+    from ..client import Client
+    from ..library import Library
 
 
 @click.command()
 @paths_argument
 @search_options()
+@click.option("--server", metavar="URL", help="Ask this `placeprint serve` instead of a database.")
+@token_option("The server's token, if it has one.")
 @format_option
 @click.pass_obj
-def locate(target: Target, paths: tuple[Path, ...], search: Search, row_format: str) -> None:
+def locate(
+    target: Target, paths: tuple[Path, ...], search: Search, server: str | None, token: str | None, row_format: str
+) -> None:
     """Tell where photos were taken, by their pictures alone.
 
     \b
     Example:
       placeprint locate holiday.jpg --near 55.7,13.2 --within 20
     """
-    with target.open() as library, progress_bar(beside_rows=True) as progress:
-        print_answers(library.locate_all(paths, search, progress), row_format)
+    source: Library | Client
+    if server is None:
+        source = target.open()
+    else:
+        from .. import client
+
+        source = client.Client(server, token)
+    with source, progress_bar(beside_rows=True) as progress:
+        print_answers(source.locate_all(paths, search, progress), row_format)
 
 
 def print_answers(answers: Iterable[Answer], row_format: str, columns: tuple[str, ...] = ANSWER_COLUMNS) -> None:

@@ -1,0 +1,143 @@
+"""Asks a placeprint service over HTTP. It needs no database and no model."""
+
+import io
+import os
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+from PIL import Image
+
+from .answers import Answer, Search
+from .errors import PhotoError, ServiceError
+from .photos.decode import decode, read_photo
+from .photos.discover import Failed, Found, discover
+from .service.settings import is_loopback
+from .workers import in_parallel
+
+_DEFAULTS = Search()
+_REQUESTS_AT_ONCE = 4
+_SENT_UNCHANGED_BYTES = 1_000_000
+# These say that this photo is at fault. Any other refusal would meet the next photo too.
+_BAD_PHOTO = (413, 422)
+
+
+class Client:
+    """Threads may share one."""
+
+    def __init__(self, url: str, token: str | None = None, *, patience_seconds: float = 60) -> None:
+        """A busy service is asked again for up to `patience_seconds`."""
+        try:
+            address = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https") or not address.host:
+            raise ServiceError("The server must be a URL like http://127.0.0.1:8000.")
+        self._name = str(address.copy_with(userinfo=b""))
+        self._patience_seconds = patience_seconds
+        self._http = httpx.Client(
+            base_url=address,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(120, connect=10),
+            trust_env=not is_loopback(address.host),  # A proxy's loopback is not ours.
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def locate(self, photo: str | os.PathLike[str] | bytes, search: Search = _DEFAULTS) -> Answer:
+        """Where one photo, a path or a file's bytes, was taken. Raises PhotoError or ServiceError."""
+        data, path = (photo, "") if isinstance(photo, bytes) else (read_photo(Path(photo)), os.fspath(photo))
+        files = {"photo": ("photo", _shrunk(data) if len(data) > _SENT_UNCHANGED_BYTES else data)}
+        response = self.request("POST", "/v1/locate", params=search_parameters(search), files=files)
+        return replace(self.answer_in(response), path=path)
+
+    def locate_all(
+        self,
+        paths: Iterable[Path],
+        search: Search = _DEFAULTS,
+        progress: Callable[[str, int, int | None], None] = lambda step, done, total: None,
+    ) -> Iterator[Answer]:
+        """Answers for photos, folders and manifests, in order. A bad file gets the status "error"."""
+        files = [each for each in discover(paths) if isinstance(each, Found | Failed)]
+
+        def answer_for(file: Found | Failed) -> Answer:
+            try:
+                if isinstance(file, Failed):
+                    raise PhotoError(file.reason)
+                return self.locate(file.path, search)
+            except PhotoError as error:
+                return Answer(path=str(file.path), status="error", reason=str(error))
+
+        for done, answer in enumerate(in_parallel(answer_for, files, _REQUESTS_AT_ONCE), start=1):
+            progress("Locating", done, len(files))
+            yield answer
+
+    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        """A successful response to a request that is safe to repeat. `arguments` are httpx's."""
+        deadline = time.monotonic() + self._patience_seconds
+        while True:
+            response = self._send(method, path, arguments)
+            after = response.headers.get("Retry-After", "")
+            # Clients that were refused together must not all come back together.
+            pause = (int(after) if after.isdecimal() else 1) + random.random() / 2
+            if response.status_code != 503 or time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+        if response.is_success:
+            return response
+        if response.status_code in _BAD_PHOTO:
+            raise PhotoError(_cause(response))
+        if response.status_code == 401:
+            raise ServiceError(f"{self._name} needs its token. Set PLACEPRINT_TOKEN to it, or give --token.")
+        raise ServiceError(f"{self._name} answered {response.status_code}: {_cause(response)}")
+
+    def answer_in(self, response: httpx.Response) -> Answer:
+        try:
+            return Answer.from_row(response.json())
+        except (ValueError, KeyError, TypeError) as error:
+            raise ServiceError(f"{self._name} does not answer as this version of placeprint does.") from error
+
+    def _send(self, method: str, path: str, arguments: dict[str, Any]) -> httpx.Response:
+        try:
+            try:
+                return self._http.request(method, path, **arguments)
+            except (httpx.ReadError, httpx.RemoteProtocolError):
+                # The service may close an idle connection just as we use it again.
+                return self._http.request(method, path, **arguments)
+        except httpx.RequestError as error:
+            raise ServiceError(f"{self._name} cannot be reached ({error}). Is `placeprint serve` running?") from error
+
+
+def search_parameters(search: Search) -> dict[str, str | float]:
+    """A search as the service's query parameters."""
+    if search.excluded:
+        raise ValueError("a service cannot leave photos out of a search")
+    near = search.near and f"{search.near.latitude},{search.near.longitude}"
+    names = "method", "min_confidence", "within_km", "k", "distance", "matches"
+    changed = {name: getattr(search, name) for name in names if getattr(search, name) != getattr(_DEFAULTS, name)}
+    return changed | ({"near": near} if near else {})
+
+
+def _shrunk(data: bytes) -> bytes:
+    """Exactly the pixels that the service would decode, so the answer is the same and its limits are never met."""
+    png = io.BytesIO()
+    Image.fromarray(decode(data)).save(png, "PNG", compress_level=1)
+    return png.getvalue()
+
+
+def _cause(response: httpx.Response) -> str:
+    try:
+        return str(response.json()["error"])
+    except (ValueError, KeyError, TypeError):
+        return response.reason_phrase

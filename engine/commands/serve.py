@@ -1,0 +1,86 @@
+"""The command that serves the library over HTTP."""
+
+import re
+import signal
+from contextlib import suppress
+
+import click
+
+from ..service.settings import DEFAULT_PORT, MB, Settings, is_loopback
+from .messages import say
+from .options import Command, Target
+
+_DEFAULTS = Settings()
+
+
+def _checked_token(context: click.Context, parameter: click.Parameter, token: str | None) -> str | None:
+    token = (token or "").strip()
+    if not re.fullmatch(r"[ -~]*", token):
+        raise click.BadParameter("a token travels in a header, so it may hold only printable ASCII")
+    return token or None
+
+
+def _checked_tiles(context: click.Context, parameter: click.Parameter, tiles: str) -> str:
+    if not re.fullmatch(r"https?://[a-zA-Z\d.:-]+/\S*", tiles) or not all(f"{{{name}}}" in tiles for name in "zxy"):
+        raise click.BadParameter("write it like https://HOST/{z}/{x}/{y}.png")
+    return tiles
+
+
+def token_option(help_text: str) -> Command:
+    return click.option("--token", envvar="PLACEPRINT_TOKEN", show_envvar=True, callback=_checked_token, help=help_text)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 takes any free one."
+)
+@token_option("A long, random secret that every client must send.")
+@click.option(
+    "--max-megabytes",
+    type=click.IntRange(1, 1000),
+    default=_DEFAULTS.max_bytes // MB,
+    show_default=True,
+    help="The largest upload.",
+)
+@click.option(
+    "--max-megapixels",
+    type=click.IntRange(1, 300),
+    default=_DEFAULTS.max_pixels // 10**6,
+    show_default=True,
+    help="The largest picture.",
+)
+@click.option(
+    "--tiles",
+    metavar="URL",
+    default=_DEFAULTS.tiles,
+    callback=_checked_tiles,
+    help="Where the page gets street tiles, once its user asks. Default: OpenStreetMap.",
+)
+@click.pass_obj
+def serve(
+    target: Target, host: str, port: int, token: str | None, max_megabytes: int, max_megapixels: int, tiles: str
+) -> None:
+    """Serve the library: a web page and an HTTP API.
+
+    \b
+    Example:
+      placeprint serve --port 8000
+    """
+    if not token and not is_loopback(host):
+        raise click.UsageError(
+            f"On {host!r} others could reach your photos and their positions. Set PLACEPRINT_TOKEN, or give --token."
+        )
+    import logging
+
+    from ..service.app import create_app
+    from ..service.server import listen, server_for, url_of
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    settings = Settings(token=token, max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
+    # uvicorn raises the signal again once it has stopped. As an exception, it lets the library close.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with listen(host, port) as listener, target.open() as library, suppress(KeyboardInterrupt):
+        server = server_for(create_app(library, settings))
+        say(f"Serving on {url_of(listener)} (Ctrl+C stops)")
+        server.run([listener])

@@ -1,0 +1,29 @@
+"""What can be set about a service. It imports nothing heavy, since `--help` shows the defaults."""
+
+import ipaddress
+from dataclasses import dataclass
+
+MB = 1_000_000
+DEFAULT_PORT = 8000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    token: str | None = None  # None: only requests addressed to loopback are served
+    max_bytes: int = 32 * MB  # of one request's body
+    max_pixels: int = 65_000_000  # lets a 64-megapixel camera's photos in
+    bodies_held: int = 8  # all the bodies in flight together may be this many times max_bytes
+    stall_seconds: float = 20.0  # how far an upload may fall behind the slowest rate
+    slowest_bytes_per_second: int = 2000
+    searches: int | None = None  # that run at once; None: one a core
+    waiting_per_search: int = 4
+    wait_seconds: float = 10.0  # before work that has not started is refused
+    tiles: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+
+
+def is_loopback(host: str) -> bool:
+    """Judged by the text alone: what another name resolves to is up to its owner."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
