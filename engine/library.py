@@ -30,6 +30,7 @@ from .store.connection import Database
 from .store.features import load_features, load_thumbnails
 from .store.indexing import Progress, no_progress
 from .store.schema import ensure_schema
+from .store.table_indexes import rebuild_indexes
 from .store.transactions import Connection, reading, transaction, writing
 from .store.vocabularies import VocabularyCache
 from .vision.appearance import Embedder
@@ -105,7 +106,7 @@ class Library:
             claim_settings=lambda connection: self._claim_settings(connection, use_model=settings[0]),
             progress=progress,
         )
-        return adding.run(discover(_listed(paths), place_from_folder=place_from_folder), threads)
+        return adding.run(discover(path_list(paths), place_from_folder=place_from_folder), threads)
 
     def add_bytes(self, data: bytes, name: str, *, position: Position | None = None, place: str | None = None) -> Photo:
         """Add a photo that is no file here, under the path upload/HASH/NAME. `position` overrides its own GPS."""
@@ -146,6 +147,7 @@ class Library:
         """Train a new vocabulary and rebuild the postings from the stored features. Searches go on meanwhile."""
         with writing(self.database) as connection:
             indexing.settle(connection, self._vocabularies, progress, retrain=True)
+        rebuild_indexes(self.database)
 
     def locate(self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "") -> Answer:
         """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError."""
@@ -159,7 +161,7 @@ class Library:
         self, paths: Paths, search: Search = _DEFAULTS, progress: Progress = no_progress
     ) -> Iterator[Answer]:
         """Answers for photos, folders and manifests, in order, on every core. A bad file gets the status "error"."""
-        files = [each for each in discover(_listed(paths)) if isinstance(each, Found | Failed)]
+        files = [each for each in discover(path_list(paths)) if isinstance(each, Found | Failed)]
         embedder = self._embedder_for(search) if files else None
         spare = self._spare if len(files) < core_count() else None
 
@@ -280,5 +282,5 @@ def unless_placeless(answer: Answer, picture: NDArray[np.uint8], features: Featu
     return Answer(status="unknown", reason=reason, matches=answer.matches) if reason else answer
 
 
-def _listed(paths: Paths) -> list[Path]:
+def path_list(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

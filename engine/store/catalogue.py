@@ -9,6 +9,7 @@ from typing import Any
 from psycopg.rows import class_row
 
 from ..answers import Located, Match
+from .citus import is_distributed
 from .transactions import Connection, integers
 
 _PHOTOS = """
@@ -63,11 +64,11 @@ def path_text(path: str | os.PathLike[str]) -> str:
 
 
 def photos_by_id(connection: Connection, photo_ids: Collection[int]) -> dict[int, Photo]:
-    return {photo.id: photo for photo in _photos(connection, "AND id = ANY(%s::bigint[])", integers(photo_ids))}
+    return {photo.id: photo for photo in select_photos(connection, "AND id = ANY(%s::bigint[])", integers(photo_ids))}
 
 
 def photos_after(connection: Connection, after_id: int, limit: int) -> list[Photo]:
-    return list(_photos(connection, "AND id > %s AND photo_id > %s ORDER BY id LIMIT %s", after_id, after_id, limit))
+    return list(select_photos(connection, "AND id > %s AND photo_id > %s ORDER BY id LIMIT %s", after_id, after_id, limit))
 
 
 def ids_at_paths(connection: Connection, paths: Collection[str]) -> dict[str, int]:
@@ -112,12 +113,16 @@ def read_status(connection: Connection) -> LibraryStatus:
 
 
 def _bytes(connection: Connection) -> int:
+    measure = "pg_total_relation_size(oid)"
+    if is_distributed(connection):
+        sharded = "oid IN (SELECT logicalrelid FROM pg_dist_partition)"
+        measure = f"CASE WHEN {sharded} THEN citus_total_relation_size(oid) ELSE {measure} END"
     [(size,)] = connection.execute(
-        "SELECT sum(pg_total_relation_size(oid)) FROM pg_class"
+        f"SELECT sum({measure}) FROM pg_class"
         " WHERE relnamespace = 'placeprint'::regnamespace AND relkind = 'r'"
     )
     return int(size)
 
 
-def _photos(connection: Connection, condition: str, *parameters: object) -> Iterator[Photo]:
+def select_photos(connection: Connection, condition: str, *parameters: object) -> Iterator[Photo]:
     return iter(connection.cursor(row_factory=class_row(Photo)).execute(_PHOTOS + condition, parameters))

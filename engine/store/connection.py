@@ -24,9 +24,10 @@ _FIND_PGVECTOR = """
     SELECT extversion, extnamespace::regnamespace::text, has_schema_privilege(extnamespace, 'USAGE')
     FROM pg_extension WHERE extname = 'vector'
 """
-# Compiling a short query costs more than running it.
+# Compiling a short query costs more than running it. Citus, if there, is told to pass SET LOCAL on to its workers.
 _PREPARE_SESSION = """
     SELECT set_config('jit', 'off', false),
+           set_config('citus.propagate_set_commands', 'local', false),
            set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), %s::text), false)
 """
 
