@@ -165,7 +165,7 @@ class _Walk:
         if place is None and self._place_from_folder:
             place = place_name(os.fsencode(path.parent.name).decode(errors="replace"))
         sidecars, takeout = names.xmp_sidecars(path, exists), names.takeout_files(path, exists)
-        state = [_version(status), *map(_companion_version, sidecars + takeout), position, place]
+        state = [file_version(status), *map(_companion_version, sidecars + takeout), position, place]
         stamp = hashlib.blake2b(ascii(state).encode(), digest_size=12).hexdigest()
         return Found(path=path, position=position, place=place, stamp=stamp, sidecars=sidecars, takeout=takeout)
 
@@ -181,13 +181,13 @@ def _reason_to_pass(path: Path) -> Reason | None:
     return None if suffix in names.PHOTO_SUFFIXES else Reason.OTHER
 
 
-def _version(status: os.stat_result) -> tuple[int, ...]:
+def file_version(status: os.stat_result) -> tuple[int, ...]:
     # Taggers often put the modification time back (`exiftool -P`), but they cannot put back the change time.
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _companion_version(path: Path) -> tuple[int, ...]:
     try:
-        return _version(path.stat())
+        return file_version(path.stat())
     except OSError:
         return ()

@@ -68,7 +68,9 @@ def photos_by_id(connection: Connection, photo_ids: Collection[int]) -> dict[int
 
 
 def photos_after(connection: Connection, after_id: int, limit: int) -> list[Photo]:
-    return list(select_photos(connection, "AND id > %s AND photo_id > %s ORDER BY id LIMIT %s", after_id, after_id, limit))
+    return list(
+        select_photos(connection, "AND id > %s AND photo_id > %s ORDER BY id LIMIT %s", after_id, after_id, limit)
+    )
 
 
 def ids_at_paths(connection: Connection, paths: Collection[str]) -> dict[str, int]:
@@ -118,8 +120,7 @@ def _bytes(connection: Connection) -> int:
         sharded = "oid IN (SELECT logicalrelid FROM pg_dist_partition)"
         measure = f"CASE WHEN {sharded} THEN citus_total_relation_size(oid) ELSE {measure} END"
     [(size,)] = connection.execute(
-        f"SELECT sum({measure}) FROM pg_class"
-        " WHERE relnamespace = 'placeprint'::regnamespace AND relkind = 'r'"
+        f"SELECT sum({measure}) FROM pg_class WHERE relnamespace = 'placeprint'::regnamespace AND relkind = 'r'"
     )
     return int(size)
 

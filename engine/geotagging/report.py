@@ -1,0 +1,144 @@
+"""One self-contained page that shows each estimate beside its evidence. It has no script and loads nothing."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+
+from ..answers import Answer, Match
+from ..earth import metres_between
+from ..errors import PhotoError
+from ..library import Library, PathLike
+from ..photos.decode import decode, read_photo
+from ..store.indexing import Progress, no_progress
+from ..vision.features import make_thumbnail
+from ..workers import in_parallel
+from .destinations import open_destination
+from .estimating import Estimate
+
+_MATCHES_SHOWN = 3
+_THUMBNAIL_SIDE = 224
+_KINDS = {"picture": "By picture", "time": "By time", "both": "By both", "unknown": "Unknown", "error": "Failed"}
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+def write_report(
+    library: Library, estimates: Sequence[Estimate], path: PathLike, progress: Progress = no_progress
+) -> None:
+    """Each estimated photo is decoded for its thumbnail. The evidence's thumbnails come from the library."""
+    evidence_ids = sorted({match.id for estimate in estimates for match in _shown(estimate)})
+    with open_destination(Path(path), errors="backslashreplace") as page:
+        page.write(_head())
+        # As styles, so that a photo which is evidence a thousand times is in the file once.
+        for photo_id, thumbnail in zip(evidence_ids, in_parallel(library.thumbnail, evidence_ids), strict=True):
+            if thumbnail:
+                page.write(f".p{photo_id}{{background-image:url({_data_url(thumbnail)})}}\n")
+        page.write(f"</style>\n<body>\n{_header(estimates)}\n<main>\n")
+        for done, card in enumerate(in_parallel(_card, estimates), start=1):
+            page.write(card)
+            progress("Writing the report", done, len(estimates))
+        page.write("</main>\n</body>\n</html>\n")
+
+
+def _head() -> str:
+    style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    filters = "".join(f"#{kind}:checked~main article:not(.{kind}){{display:none}}\n" for kind in _KINDS)
+    return (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>placeprint estimates</title>\n<style>\n{style}{filters}"
+    )
+
+
+def _header(estimates: Sequence[Estimate]) -> str:
+    counts = Counter(_kind(estimate.answer) for estimate in estimates)
+    located = sum(estimate.answer.status == "located" for estimate in estimates)
+    choices = [("all", "All", len(estimates)), *((kind, name, counts[kind]) for kind, name in _KINDS.items())]
+    return (
+        f"<h1>{located:,} of {len(estimates):,} photos located</h1>\n"
+        "<p class=lead>Each photo without a position stands on the left, and the evidence for it on the right.</p>\n"
+    ) + "\n".join(
+        f"<input type=radio name=kind id={kind}{' checked' * (kind == 'all')}>"
+        f"<label for={kind}>{name} <b>{count:,}</b></label>"
+        for kind, name, count in choices
+        if count
+    )
+
+
+def _kind(answer: Answer) -> str:
+    return "both" if answer.evidence == "picture and time" else answer.evidence or answer.status
+
+
+def _shown(estimate: Estimate) -> list[Match]:
+    anchors = {anchor.photo.id for anchor in estimate.anchors}
+    return [match for rank, match in enumerate(estimate.answer.matches) if rank < _MATCHES_SHOWN or match.id in anchors]
+
+
+def _card(estimate: Estimate) -> str:
+    answer, path = estimate.answer, Path(estimate.answer.path)
+    verdict = f"located by {answer.evidence}" if answer.evidence else _KINDS[answer.status].lower()
+    return (
+        f'<article class="{_kind(answer)}">{_own_thumbnail(answer)}<div class=facts><h2>{escape(path.name)}</h2>'
+        f"<p class=folder>{escape(str(path.parent))}</p><p class=verdict>{verdict}</p>{''.join(_facts(estimate))}</div>"
+        f"<div class=evidence>{''.join(_figure(match, estimate) for match in _shown(estimate))}</div></article>\n"
+    )
+
+
+def _own_thumbnail(answer: Answer) -> str:
+    try:
+        if answer.status != "error":
+            thumbnail = make_thumbnail(decode(read_photo(Path(answer.path))), _THUMBNAIL_SIDE)
+            return f'<img class=own loading=lazy alt="The photo to locate" src="{_data_url(thumbnail)}">'
+    except PhotoError:
+        pass  # It has gone since it was located. Its estimate is still worth showing.
+    return "<div class=own></div>"
+
+
+def _facts(estimate: Estimate) -> Iterator[str]:
+    answer = estimate.answer
+    if answer.place:
+        yield f"<p><b>{escape(answer.place)}</b></p>"
+    if answer.position:
+        latitude, longitude = f"{answer.latitude:.6f}", f"{answer.longitude:.6f}"
+        link = f"https://www.openstreetmap.org/?mlat={latitude}&amp;mlon={longitude}&amp;zoom=17"
+        within = f" ± {_distance(answer.radius_m)}" if answer.radius_m else ""
+        yield f'<p><a href="{link}" target=_blank rel=noreferrer>{latitude}, {longitude}</a>{within}</p>'
+    if answer.status == "located":
+        yield f"<p><meter value={answer.confidence}></meter> confidence {answer.confidence}</p>"
+    if answer.reason:
+        yield f"<p>{escape(answer.reason)}</p>"
+    if refusal := estimate.refusal():
+        yield f"<p class=warning>Never written: {escape(refusal.reason)}</p>"
+
+
+def _figure(match: Match, estimate: Estimate) -> str:
+    notes = [match.place] if match.place else []
+    for anchor in estimate.anchors:
+        if anchor.photo.id == match.id and estimate.taken_at:
+            notes.append(_time_apart(anchor.taken_at - estimate.taken_at))
+    if match.inliers:
+        notes.append(f"{match.inliers} points agree")
+    if match.position and estimate.answer.position:
+        notes.append(f"{_distance(metres_between(match.position, estimate.answer.position))} away")
+    return (
+        f'<figure title="{escape(match.path)}"><div class=p{match.id} role=img aria-label="A library photo"></div>'
+        f"<figcaption><b>{escape(Path(match.path).name)}</b>{'<br>'.join(map(escape, notes))}</figcaption></figure>"
+    )
+
+
+def _time_apart(later_by: timedelta) -> str:
+    seconds = abs(later_by.total_seconds())
+    amount = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return f"taken {amount} {'later' if later_by > timedelta() else 'earlier'}"
+
+
+def _distance(metres: float) -> str:
+    return f"{metres:.0f} m" if metres < 1000 else f"{metres / 1000:,.1f} km"
+
+
+def _data_url(jpeg: bytes) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
