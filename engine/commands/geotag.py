@@ -59,9 +59,9 @@ def geotag(
     with target.open() as library, progress_bar() as progress:
         run = geotagging.geotag(library, folders, search, progress=progress)
         if report:
-            geotagging.write_report(library, run.estimates, report, progress)
-        refused = geotagging.write_exiftool_csv(run.estimates, exiftool_csv) if exiftool_csv else []
-        sidecars = geotagging.write_sidecars(run.estimates, progress) if write else None
+            geotagging.write_report(library, run, report, progress)
+        refused = geotagging.write_exiftool_csv(run, exiftool_csv) if exiftool_csv else []
+        sidecars = geotagging.write_sidecars(run, progress) if write else None
     report_added(run.added)
     refused = list(dict.fromkeys(refused + (sidecars.failed if sidecars else [])))
     try:

@@ -44,6 +44,7 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Geotagging:
+    paths: list[Path]  # as they were named
     added: AddSummary
     estimates: list[Estimate]  # by path: one for each photo without a position, and for each file that failed
 
@@ -78,7 +79,8 @@ def geotag(
     for done, estimate in enumerate(in_parallel(estimator.estimate, queries), start=1):
         estimates.append(estimate)
         progress("Locating", done, len(queries))
-    return Geotagging(added=added, estimates=sorted(estimates, key=lambda estimate: estimate.answer.path))
+    estimates.sort(key=lambda estimate: estimate.answer.path)
+    return Geotagging(paths=named, added=added, estimates=estimates)
 
 
 def _among(paths: Sequence[Path], wanted: Mapping[str, int]) -> list[Found]:

@@ -1,14 +1,13 @@
 """The CSV from which ExifTool copies estimates into the photos themselves."""
 
 import csv
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..library import PathLike
 from ..photos.discover import Failed
 from ..photos.tags import estimate_mark
 from .destinations import open_destination
-from .estimating import Estimate
+from .estimating import Geotagging
 
 _COLUMNS = (
     "SourceFile",
@@ -17,14 +16,14 @@ _COLUMNS = (
 )
 
 
-def write_exiftool_csv(estimates: Iterable[Estimate], path: PathLike) -> list[Failed]:
+def write_exiftool_csv(run: Geotagging, path: PathLike) -> list[Failed]:
     """Write a row for each estimate with coordinates, for `exiftool -csv=FILE`. Returns the photos that it refused."""
     refused = []
     # ExifTool finds a file by the bytes of its name. Paths are absolute, so no cell can start a formula.
     with open_destination(Path(path), errors="surrogateescape") as file:
         writer = csv.writer(file)
         writer.writerow(_COLUMNS)
-        for estimate in estimates:
+        for estimate in run.estimates:
             answer, position = estimate.answer, estimate.answer.position
             if position is None:
                 continue

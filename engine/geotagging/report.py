@@ -17,7 +17,7 @@ from ..store.indexing import Progress, no_progress
 from ..vision.features import make_thumbnail
 from ..workers import in_parallel
 from .destinations import open_destination
-from .estimating import Estimate
+from .estimating import Estimate, Geotagging
 
 _MATCHES_SHOWN = 3
 _THUMBNAIL_SIDE = 224
@@ -25,10 +25,9 @@ _KINDS = {"picture": "By picture", "time": "By time", "both": "By both", "unknow
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
-def write_report(
-    library: Library, estimates: Sequence[Estimate], path: PathLike, progress: Progress = no_progress
-) -> None:
+def write_report(library: Library, run: Geotagging, path: PathLike, progress: Progress = no_progress) -> None:
     """Each estimated photo is decoded for its thumbnail. The evidence's thumbnails come from the library."""
+    estimates = run.estimates
     evidence_ids = sorted({match.id for estimate in estimates for match in _shown(estimate)})
     with open_destination(Path(path), errors="backslashreplace") as page:
         page.write(_head())
@@ -60,7 +59,7 @@ def _header(estimates: Sequence[Estimate]) -> str:
     choices = [("all", "All", len(estimates)), *((kind, name, counts[kind]) for kind, name in _KINDS.items())]
     return (
         f"<h1>{located:,} of {len(estimates):,} photos located</h1>\n"
-        "<p class=lead>Each photo without a position stands on the left, and the evidence for it on the right.</p>\n"
+        "<p class=lead>Each photo is followed by its evidence or, if it is unknown, by the nearest misses.</p>\n"
     ) + "\n".join(
         f"<input type=radio name=kind id={kind}{' checked' * (kind == 'all')}>"
         f"<label for={kind}>{name} <b>{count:,}</b></label>"

@@ -1,6 +1,6 @@
 """Brings the sidecars in line with a run's estimates, or takes all estimates out of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from ..library import Paths, path_list
 from ..photos.discover import Failed, Found, discover
 from ..photos.sidecar import undo_estimate, write_estimate
 from ..store.indexing import Progress, no_progress
-from .estimating import Estimate
+from .estimating import Geotagging
 
 
 @dataclass(kw_only=True)
@@ -19,10 +19,14 @@ class SidecarSummary:
     failed: list[Failed] = field(default_factory=list)
 
 
-def write_sidecars(estimates: Sequence[Estimate], progress: Progress = no_progress) -> SidecarSummary:
+def write_sidecars(run: Geotagging, progress: Progress = no_progress) -> SidecarSummary:
     """Save each estimate that has coordinates. An earlier one is replaced, or withdrawn if there are none now."""
     summary = SidecarSummary()
-    for done, estimate in enumerate(estimates, start=1):
+    # Other programs prefer a sidecar, so an old estimate would hide the position that a photo has since been given.
+    estimated = {answer.path for answer in run.answers}
+    with_sidecars = (each.path for each in discover(run.paths) if isinstance(each, Found) and each.sidecars)
+    _withdraw((photo for photo in with_sidecars if str(photo) not in estimated), summary)
+    for done, estimate in enumerate(run.estimates, start=1):
         answer, photo = estimate.answer, Path(estimate.answer.path)
         if answer.position is None:
             if answer.status != "error":
@@ -41,7 +45,7 @@ def write_sidecars(estimates: Sequence[Estimate], progress: Progress = no_progre
                 summary.written.append(photo)
             except PhotoError as error:
                 summary.failed.append(Failed(path=photo, reason=str(error)))
-        progress("Writing sidecars", done, len(estimates))
+        progress("Writing sidecars", done, len(run.estimates))
     return summary
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from PIL.ExifTags import Base
+from playwright.sync_api import sync_playwright
 
 from placeprint import Library, Search, adding
 from placeprint.demo.scenes import scene_position, write_scene
@@ -181,6 +182,13 @@ def test_write_replace_withdraw_and_undo(db, folder):
     assert contents(folder) == original
 
 
+def test_an_estimate_makes_way_for_a_position_given_later(db, folder):
+    run(db, "geotag", folder, "--write")
+    plain_photo(folder / "plate.jpg", 60, END)
+    assert "0 written, 1 withdrawn" in run(db, "geotag", folder, "--write").stderr
+    assert not list(folder.glob("*.xmp"))
+
+
 def test_refusals_are_reported_and_the_rest_are_written(db, folder, tmp_path):
     no_hemisphere = {tag: value for tag, value in gps_tags(33.9, 70.6).items() if tag in (2, 4)}
     plain_photo(folder / "damaged.jpg", 30, gps=no_hemisphere)
@@ -253,6 +261,22 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(db, folder, tmp_pat
     assert source.count("url(") == source.count("url(data:") == 2
     for text in (name, place, "taken 30 s earlier", "taken 90 s later", "-33.900300, -70.600000"):
         assert text in page.text
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_report_in_a_browser(db, folder, tmp_path):
+    report, requests = tmp_path / "report.html", []
+    plain_photo(folder / "late.jpg", 5000)
+    run(db, "geotag", folder, "--report", report)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        assert page.locator("article:visible h2").all_text_contents() == ["late.jpg", "plate.jpg"]
+        page.get_by_text("By time 1").click()
+        assert page.locator("article:visible h2").all_text_contents() == ["plate.jpg"]
+        page.locator("article:visible img").evaluate("picture => picture.decode()")
+    assert requests == [report.as_uri()]
 
 
 @pytest.mark.parametrize("option", ["--report", "--exiftool-csv"])
