@@ -7,11 +7,14 @@ import click
 from ..errors import PlaceprintError
 from .db import db
 from .demo import demo
+from .evaluate import evaluate
+from .explain import explain
 from .geotag import geotag
 from .locate import locate
 from .manage import add, list_photos, remove, status
 from .options import Target
 from .serve import serve
+from .sql import sql
 
 
 class _Group(click.Group):
@@ -50,5 +53,5 @@ def main(context: click.Context, database: str | None, model: str | None) -> Non
     context.obj = Target(db=database, model=model)
 
 
-for _command in (add, db, demo, geotag, list_photos, locate, remove, serve, status):
+for _command in (add, db, demo, evaluate, explain, geotag, list_photos, locate, remove, serve, sql, status):
     main.add_command(_command)

@@ -1,9 +1,13 @@
 """The commands that look after the database."""
 
+from dataclasses import asdict
+from pathlib import Path
+
 import click
 
 from .messages import progress_bar, say
 from .options import Target
+from .output import format_option, print_rows
 
 
 @click.group()
@@ -67,3 +71,77 @@ def reindex(target: Target) -> None:
         with progress_bar() as progress:
             library.reindex(progress)
         say(f"{library.status().photos} photos indexed")
+
+
+@db.command()
+@format_option
+@click.pass_obj
+def check(target: Target, row_format: str) -> None:
+    """Verify the index against the stored features. The exit status is 1 if something is wrong.
+
+    \b
+    Example:
+      placeprint db check || placeprint db reindex
+    """
+    from ..store.health import check_library
+
+    with target.open() as library, progress_bar() as progress:
+        health = check_library(library.database, progress)
+    row = {"healthy": health.healthy} | asdict(health)
+    print_rows([row], row_format, [column for column in row if column != "problems"])
+    for problem in health.problems:
+        say(f"problem: {problem}")
+    if not health.healthy:
+        raise SystemExit(1)
+
+
+@db.command()
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
+@click.pass_obj
+def backup(target: Target, file: Path, replace: bool) -> None:
+    """Write the library to one file. Other commands may run meanwhile.
+
+    \b
+    Example:
+      placeprint db backup library.zip
+    """
+    from ..store.backup import back_up
+
+    with target.open() as library, progress_bar() as progress:
+        photos = back_up(library.database, file, replace=replace, progress=progress)
+    say(f"{photos} photos written to {file}")
+
+
+@db.command()
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.option("--replace", is_flag=True, help="Overwrite the library if it is not empty.")
+@click.pass_obj
+def restore(target: Target, file: Path, replace: bool) -> None:
+    """Load a backup, all or nothing. Your own tables and views stay.
+
+    \b
+    Example:
+      placeprint --db postgresql:///photos db restore library.zip
+    """
+    from ..store import backup
+    from ..store.backup_file import open_backup
+
+    with open_backup(file) as opened, target.open() as library, progress_bar() as progress:
+        backup.restore(library.database, opened, replace=replace, progress=progress)
+    say(f"{opened.manifest.photos} photos restored")
+
+
+@db.command()
+@click.pass_obj
+def distribute(target: Target) -> None:
+    """Spread the library over the workers of a Citus cluster.
+
+    \b
+    Example:
+      placeprint --db postgresql://coordinator/photos db distribute
+    """
+    from ..store import citus
+
+    with target.open() as library:
+        say("Distributed." if citus.distribute(library.database) else "It was distributed already.")

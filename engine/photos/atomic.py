@@ -34,12 +34,12 @@ class Draft:
             file.write(data)
         os.fsync(self.descriptor)
         self.path.replace(sidecar)
-        _sync_folder(sidecar.parent)
+        sync_folder(sidecar.parent)
 
 
 def delete(sidecar: Path) -> None:
     sidecar.unlink()
-    _sync_folder(sidecar.parent)
+    sync_folder(sidecar.parent)
 
 
 def draft_path(photo: Path) -> Path:
@@ -81,7 +81,7 @@ def _is_at(descriptor: int, path: Path) -> bool:
         return False
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

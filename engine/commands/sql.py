@@ -1,0 +1,40 @@
+"""The command that runs the user's own SQL."""
+
+from contextlib import nullcontext
+
+import click
+
+from .messages import say
+from .options import Target
+from .output import format_option, print_rows
+
+
+@click.command()
+@click.argument("query")
+@click.option("--write", is_flag=True, help="Allow changes, and several statements as one transaction.")
+@format_option
+@click.pass_obj
+def sql(target: Target, query: str, write: bool, row_format: str) -> None:
+    """Run a query on the library, read-only unless told otherwise. With - for QUERY, read it from standard input.
+
+    The views are library_photos, library_places, library_regions, library_phrases, phrase_postings, library_words,
+    library_vocabulary and estimate_history.
+
+    \b
+    Example:
+      placeprint sql "SELECT * FROM library_places ORDER BY photos DESC LIMIT 5"
+    """
+    from ..store.user_sql import read_query, write_query
+
+    if query == "-":
+        query = click.get_text_stream("stdin", "utf-8-sig", "surrogateescape").read()
+    if not query.strip():
+        raise click.UsageError("The query is empty.")
+    with (
+        target.open() as library,
+        nullcontext(write_query(library.database, query)) if write else read_query(library.database, query) as result,
+    ):
+        if result.columns:
+            print_rows(result.rows, row_format, result.columns)
+        else:
+            say(result.status)
