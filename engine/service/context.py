@@ -50,6 +50,8 @@ async def _search(
     distance: Annotated[Distance, Query(description="mvss: how histograms are compared.")] = _DEFAULTS.distance,
     matches: Annotated[int, Query(ge=1, le=100, description="The most matches to list.")] = _DEFAULTS.matches,
 ) -> Search:
+    if (near is None) != (within_km is None):
+        raise HTTPException(422, "near and within_km go together")
     try:
         return Search(
             method=method,

@@ -3,6 +3,8 @@
 import threading
 from contextlib import contextmanager
 
+import httpx
+
 from placeprint.service.app import create_app
 from placeprint.service.server import listen, server_for, url_of
 from placeprint.service.settings import Settings
@@ -13,6 +15,13 @@ def serving(library, **settings):
     """Yields the URL. `settings` are the fields of Settings."""
     with running(create_app(library, Settings(**settings))) as url:
         yield url
+
+
+@contextmanager
+def connected(library, **settings):
+    """Yields an httpx client of a new service."""
+    with serving(library, **settings) as url, httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+        yield http
 
 
 @contextmanager
