@@ -1,0 +1,60 @@
+"""Reruns the papers' experiments and prints their tables: python -m benchmarks.papers [EXPERIMENT...]"""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from benchmarks.photo_set import DEFAULT_FOLDER
+from placeprint import Library
+from placeprint.evaluation.truth import read_queries
+from placeprint.model import NO_MODEL
+from placeprint.photos.decode import decode, read_photo
+from placeprint.store.connection import stop_embedded
+from placeprint.vision.features import extract_features
+from placeprint.workers import in_parallel
+
+from . import first, second
+from .study import Study
+from .tables import Table
+
+EXPERIMENTS: dict[str, Callable[[Study], Iterator[Table]]] = {
+    "methods": first.methods,
+    "sweeps": first.sweeps,
+    "index": first.index,
+    "vocabulary": second.vocabulary_size,
+    "levels": second.levels,
+    "systems": second.systems,
+}
+
+
+def run(study: Study, names: Iterable[str]) -> None:
+    for name in names:
+        started = time.process_time()
+        for table in EXPERIMENTS[name](study):
+            click.echo(table)
+        click.echo(f"{name}: {time.process_time() - started:.0f} s of CPU", err=True)
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(EXPERIMENTS)))
+@click.option("--photos", type=click.Path(exists=True, file_okay=False, path_type=Path), default=DEFAULT_FOLDER)
+def main(names: tuple[str, ...], photos: Path) -> None:
+    """Run the named experiments, or all of them, in a temporary library of the benchmark's photos."""
+    # Neither paper ever answers "unknown".
+    queries = [query for query in read_queries(photos / "queries.csv") if query.known]
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.callback(stop_embedded, folder)
+        library = stack.enter_context(Library.open(folder, model=NO_MODEL))
+        if failed := library.add(photos / "library.csv").failed:
+            raise click.ClickException(f"{failed[0].path}: {failed[0].reason}")
+        features = in_parallel(lambda query: extract_features(decode(read_photo(query.path)), None), queries)
+        run(Study(library, queries, list(features)), names or EXPERIMENTS)
+
+
+if __name__ == "__main__":
+    main()
