@@ -28,6 +28,7 @@ class Evidence:
     """How one library photo compares with the query. Only which photos are measured depends on the library."""
 
     photo: Photo
+    by_look: bool = False  # among the nearest embeddings; otherwise only phrases brought it
     embedding: NDArray[np.float32] | None = None  # (384,) the photo's own
     similarity: float = 0.0  # of the embeddings
     patches: float = 0.0
@@ -49,7 +50,8 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
     by_look = snapshot.look_alikes(appearance.embedding, _LOOK_ALIKES) if appearance else []
     photos = photos_by_id(connection, {*by_phrases, *by_look})
     found = {
-        photo_id: Evidence(photo=photos[photo_id], phrases=by_phrases.get(photo_id, 0.0)) for photo_id in sorted(photos)
+        photo_id: Evidence(photo=photos[photo_id], by_look=photo_id in by_look, phrases=by_phrases.get(photo_id, 0.0))
+        for photo_id in sorted(photos)
     }
     if appearance:
         for photo_id, theirs in load_appearances(connection, found).items():

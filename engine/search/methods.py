@@ -6,13 +6,13 @@ from ..answers import Answer, Method, Search
 from ..store.candidates import Snapshot
 from ..vision.features import Features
 from .evidence import gather_evidence
-from .fusion import judge
+from .fusion import fitted_weights, judge
 from .papers import mvss, sen
 from .verdict import Verdict
 
 
 def default(query: Features, snapshot: Snapshot, search: Search) -> Verdict:
-    return judge(gather_evidence(query, snapshot), snapshot.photos)
+    return judge(gather_evidence(query, snapshot), fitted_weights(with_model=query.appearance is not None))
 
 
 METHODS: dict[Method, Callable[[Features, Snapshot, Search], Verdict]] = {"default": default, "sen": sen, "mvss": mvss}
