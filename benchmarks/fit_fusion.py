@@ -29,7 +29,7 @@ from .trials import ABSENT, SMALL_SIZES, WHOLE, Trial, query_features, run_trial
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "search" / "weights.json"
 PAIR_CUES = ("embedding", "patches", "inliers")
-CONTEXT_CUES = ("constant", "lead", "lead_over_unlike", "other_view")
+CONTEXT_CUES = ("constant", "beyond_chance", "lead", "lead_over_unlike", "other_view")
 
 Judged = list[tuple[Trial, Answer]]
 
@@ -125,7 +125,8 @@ def report(trials: Sequence[Trial], without_model: Sequence[Trial]) -> None:
     click.echo(summary_row("fitted", results))
     click.echo(summary_row("leave one set out", held_out))
     for cues in (["embedding"], ["embedding", "patches"], ["embedding", "inliers"], ["patches", "inliers"]):
-        click.echo(summary_row(" + ".join(cues), judged(trials, fit(trials, cues))))
+        context = [name for name in CONTEXT_CUES if name != "beyond_chance" or "inliers" in cues]
+        click.echo(summary_row(" + ".join(cues), judged(trials, fit(trials, cues, context))))
     by_look = [replace(t, evidence=[each for each in t.evidence if each.by_look]) for t in trials]
     click.echo(summary_row("no phrase candidates", judged(by_look, fit(by_look))))
     click.echo(summary_row("without the model", judged(without_model, plain)))

@@ -23,6 +23,8 @@ _UNRELATED, _RELATED = 0.5, 0.8
 _ELSEWHERE_M = 300.0
 # About the best score of a wrong photo. A library too small to hold such a photo must not make a match look better.
 _TYPICAL_RIVAL = 9.0
+# Unrelated facades reach this many inliers.
+_CHANCE_INLIERS = 8
 # A match that scores this much less counts 1/e as much in the position.
 _BLEND = 1.5
 # Phones' own positions are off by about this much.
@@ -102,6 +104,7 @@ def confidence_cues(ranked: Sequence[Scored]) -> Cues:
 
     return pair_cues(best.evidence) | {
         "constant": 1.0,
+        "beyond_chance": math.log(max(1.0, (best.evidence.inliers or 0) / _CHANCE_INLIERS)),
         "lead": lead_over([score for score, _ in rivals]),
         "lead_over_unlike": lead_over([score for score, alike in rivals if alike < 0.6]),
         "other_view": max(other_views, default=0.0),
