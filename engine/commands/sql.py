@@ -1,5 +1,6 @@
 """The command that runs the user's own SQL."""
 
+import sys
 from contextlib import nullcontext
 
 import click
@@ -27,7 +28,7 @@ def sql(target: Target, query: str, write: bool, row_format: str) -> None:
     from ..store.user_sql import read_query, write_query
 
     if query == "-":
-        query = click.get_text_stream("stdin", "utf-8-sig", "surrogateescape").read()
+        query = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     if not query.strip():
         raise click.UsageError("The query is empty.")
     with (

@@ -72,16 +72,18 @@ def restore(database: Database, backup: Backup, *, replace: bool = False, progre
                         copy.write(chunk)
         progress("Building the HNSW index", 0, None)
         create_index(connection, HNSW_INDEX)
-        connection.execute(
-            "UPDATE placeprint.settings SET changes = greatest(changes, %s) + 1", [before.changes if before else 0]
-        )
-        [(last_estimate, estimate_ids)] = connection.execute(
-            "SELECT coalesce(max(id), 1), pg_get_serial_sequence('placeprint.estimates', 'id') FROM placeprint.estimates"
-        )
-        for sequence, used in (("placeprint.ids", backup.manifest.last_id), (estimate_ids, last_estimate)):
-            connection.execute(f"SELECT setval(%s, greatest(last_value, %s)) FROM {sequence}", [sequence, used])
-        for table in _TABLES:
+        _advance_counters(connection, before.changes if before else 0, backup.manifest.last_id)
+        # The first two have one row, and Citus cannot analyse them in the transaction that wrote it.
+        for table in _TABLES[2:]:
             connection.execute(f"ANALYZE placeprint.{table}")
+
+
+def _advance_counters(connection: Connection, old_changes: int, last_id: int) -> None:
+    """Past both the old library's and the backup's, since caches key on them."""
+    connection.execute("UPDATE placeprint.settings SET changes = greatest(changes, %s) + 1", [old_changes])
+    [(last_estimate,)] = connection.execute("SELECT coalesce(max(id), 1) FROM placeprint.estimates")
+    for sequence, used in (("placeprint.ids", last_id), ("placeprint.estimates_id_seq", last_estimate)):
+        connection.execute(f"SELECT setval('{sequence}', greatest(last_value, %s)) FROM {sequence}", [used])
 
 
 @contextmanager

@@ -1,0 +1,137 @@
+"""PLACEPRINT_TEST_CITUS is a superuser's URL of a coordinator's database with two workers. Its library is erased."""
+
+import os
+import re
+
+import psycopg
+import pytest
+
+from placeprint import Library
+from placeprint.demo.scenes import scene_name, scene_position
+from placeprint.photos.decode import decode
+from placeprint.store.backup import back_up
+from placeprint.store.candidates import NEAREST_EMBEDDINGS, POSTINGS_JOIN
+from placeprint.store.packing import PHRASES
+from placeprint.vision.features import extract_features
+from support.cli import rows, run
+from support.databases import answers, contents, cookbook, query, value
+
+
+@pytest.fixture
+def cluster():
+    if not (url := os.environ.get("PLACEPRINT_TEST_CITUS")):
+        pytest.skip("PLACEPRINT_TEST_CITUS names no cluster")
+    query(url, "DROP SCHEMA IF EXISTS placeprint CASCADE")
+    query(url, "DROP TABLE IF EXISTS favourites")
+    return url
+
+
+@pytest.fixture
+def saved(library, town, tmp_path):
+    """A backup of the town, with a second segment."""
+    library.add_bytes((town / "queries/11.jpg").read_bytes(), "new.jpg", position=scene_position(11, 2))
+    back_up(library.database, tmp_path / "town.zip")
+    return tmp_path / "town.zip"
+
+
+@pytest.fixture
+def distributed(cluster, saved):
+    run(cluster, "db", "restore", saved)
+    assert run(cluster, "db", "distribute").stderr == "Distributed.\n"
+    return cluster
+
+
+def test_without_citus_the_error_says_so(database_url):
+    assert "has no Citus" in run(database_url, "db", "distribute", status=1).stderr
+
+
+def test_the_answers_are_those_of_one_node(distributed, library, town, town_url):
+    assert "already" in run(distributed, "db", "distribute").stderr
+    assert contents(distributed) == contents(town_url)
+    for place in (1, 4, 19):
+        features = extract_features(decode((town / f"queries/{place}.jpg").read_bytes()), library.embedder())
+        for options in ({}, {"near": scene_position(1, 0), "within_km": 0.6}, {"excluded": frozenset([1, 2])}):
+            assert answers(distributed, features, **options) == answers(town_url, features, **options)
+    assert rows(distributed, "list") == rows(town_url, "list")
+
+
+def test_the_workers_hold_the_rows_and_status_counts_them(distributed):
+    on_workers = value(
+        distributed, "SELECT sum(shard_size) FROM citus_shards WHERE table_name::text LIKE 'placeprint.%'"
+    )
+    [status] = rows(distributed, "status")
+    assert status["bytes"] == pytest.approx(int(on_workers), rel=0.1)
+    nodes = "SELECT count(DISTINCT (nodename, nodeport)) FROM citus_shards WHERE table_name = %s::regclass"
+    assert value(distributed, nodes, "placeprint.postings") >= 2
+    for table in ("photos", "labels", "features", "embeddings", "postings", "vocabularies"):
+        assert value(distributed, "SELECT pg_relation_size(%s)", f"placeprint.{table}") == 0
+
+
+def test_the_candidate_joins_run_on_the_workers(distributed):
+    with Library.open(distributed) as library, library.snapshot() as snapshot:
+        embedding = library.features(1).appearance.embedding
+        assert snapshot.look_alikes(embedding, 3)[0] == 1
+
+        def plan(statement, **parameters):
+            # Citus cannot fetch every remote plan with bound parameters.
+            lines = psycopg.ClientCursor(snapshot.connection).execute(f"EXPLAIN {statement}", parameters)
+            coordinator, worker = "\n".join(line for (line,) in lines).split("->  Task", 1)
+            assert not re.search("Join|Nested Loop|Subplan|MapMerge", coordinator)
+            return worker
+
+        join = POSTINGS_JOIN.format(kind=PHRASES.name)
+        worker = plan(join, vocabulary=1, kind=PHRASES.number, longest=3000, terms="{1,2,3}")
+        assert re.search(r"Aggregate.* segments_\d+", worker, re.DOTALL) and re.search(r" postings_\d+", worker)
+        worker = plan(NEAREST_EMBEDDINGS, ids="{}", embedding=str(embedding.tolist()), count=5)
+        assert re.search(r"Limit.* embeddings_\d+", worker, re.DOTALL) and re.search(r" photos_\d+", worker)
+
+        # Naming a column makes each shard's worker evaluate the settings.
+        settings = (
+            "SELECT DISTINCT current_setting(name || left(path, 0)) FROM placeprint.photos, concat(%s::text) name"
+        )
+        for name, default in (("hnsw.ef_search", "40"), ("hnsw.iterative_scan", "off")):
+            [(here,)] = snapshot.connection.execute(f"SHOW {name}")
+            assert snapshot.connection.execute(settings, [name]).fetchall() == [(here,)] != [(default,)]
+
+
+def test_an_empty_library_is_distributed_and_then_lives_as_usual(cluster, town, database_url, tmp_path):
+    run(cluster, "db", "distribute")
+    run(cluster, "add", town / "known", "--place-from-folder")
+    assert rows(cluster, "locate", town / "queries/3.jpg")[0]["matches"][0]["place"] == scene_name(3)
+    run(cluster, "remove", town / "known" / scene_name(3))
+    assert rows(cluster, "db", "check")[0]["photos"] == 10
+    run(cluster, "add", town / "known", "--place-from-folder")
+    query(cluster, "DELETE FROM placeprint.postings WHERE block = 5")
+    run(cluster, "db", "check", status=1)
+    run(cluster, "db", "reindex")
+    assert rows(cluster, "db", "check")[0]["photos"] == 12
+    run(cluster, "sql", "WITH gone AS (DELETE FROM labels RETURNING 1) SELECT * FROM gone", status=1)
+    run(cluster, "db", "backup", tmp_path / "cluster.zip")
+    run(database_url, "db", "restore", tmp_path / "cluster.zip")
+    assert contents(database_url) == contents(cluster)
+    assert value(cluster, "SELECT count(*) FROM placeprint.labels") == 12
+
+
+def test_a_backup_is_restored_into_distributed_tables(cluster, saved, town_url):
+    run(cluster, "db", "distribute")
+    run(cluster, "db", "restore", saved)
+    run(cluster, "db", "restore", saved, "--replace")
+    assert contents(cluster) == contents(town_url)
+    run(cluster, "db", "check")
+
+
+def test_the_views_and_the_cookbook_give_the_same_rows(distributed, town_url):
+    def shown(url, statement):
+        found = query(url, statement)
+        return sorted((tuple(f"{v:.5g}" if isinstance(v, float) else str(v) for v in row.values())) for row in found)
+
+    for url in (distributed, town_url):
+        query(url, "CREATE TABLE favourites AS SELECT path, 'lovely' AS note FROM placeprint.photos WHERE id = 1")
+    for statement in [
+        *cookbook().values(),
+        "SELECT * FROM placeprint.library_phrases WHERE photo_id = 2",
+        "SELECT * FROM placeprint.similar_photos(2)",
+        "SELECT * FROM placeprint.look_alikes(2)",
+        "SELECT words, photos, segments, phrase_postings FROM placeprint.library_vocabulary",
+    ]:
+        assert shown(distributed, statement) == shown(town_url, statement), statement
