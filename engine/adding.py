@@ -81,12 +81,14 @@ class Adding:
         database: Database,
         vocabularies: VocabularyCache,
         *,
+        prepare: Callable[[], None],
         describe: Describe,
         claim_settings: Callable[[Connection], None],
         progress: Progress,
     ) -> None:
         self._database = database
         self._vocabularies = vocabularies
+        self._prepare = prepare
         self._describe = describe
         self._claim_settings = claim_settings
         self._progress = progress
@@ -94,6 +96,8 @@ class Adding:
 
     def run(self, outcomes: Iterable[Outcome], threads: int | None = None) -> AddSummary:
         work = list(self._changed(outcomes))
+        if work:
+            self._prepare()
         indexed = 0
         for number, batch in enumerate(_batched(in_parallel(self._read, work, threads, ahead=16), _STORED_AT_ONCE)):
             self._summary.failed += [each for each in batch if isinstance(each, Failed)]
@@ -129,26 +133,23 @@ class Adding:
 
     def _read(self, file: tuple[Found, KnownFile | None]) -> _Reading | Failed:
         found, known = file
-        if known:
-            # What a manifest or a folder's name gave is not in the file, and must outlast an add without them.
-            given = known.position if known.source == "manifest" else None
-            found = replace(found, position=found.position or given, place=found.place or known.place)
         try:
             tags = read_tags(found)
             arrival = None
-            if tags.position or tags.place:
+            if known or tags.position or tags.place:
                 data = read_photo(found.path)
+                with reading(self._database) as connection:
+                    held = intake.label_of_content(connection, hashlib.sha256(data).digest())
+                if known:
+                    # A label follows its content when files swap names, and stays with a file that is edited.
+                    tags = _with_given(tags, found, held or known)
                 arrival = arrival_of(path_text(found.path), found.stamp, data, tags)
-                if arrival and not self._holds(arrival):
+                if arrival and not held:
                     features, thumbnail = self._describe(data)
                     arrival = replace(arrival, features=features, thumbnail=thumbnail)
         except PhotoError as error:
             return Failed(path=found.path, reason=str(error))
         return _Reading(found=found, known=known, tags=tags, arrival=arrival)
-
-    def _holds(self, arrival: Arrival) -> bool:
-        with reading(self._database) as connection:
-            return intake.holds_content(connection, arrival.content_hash)
 
     def _store(self, readings: Sequence[_Reading]) -> None:
         summary = self._summary
@@ -178,6 +179,13 @@ class Adding:
     def _settle(self) -> None:
         with writing(self._database) as connection:
             self._summary.training_seconds += settle(connection, self._vocabularies, self._progress)
+
+
+def _with_given(tags: Tags, found: Found, earlier: Label) -> Tags:
+    """What a manifest or a folder's name gave is not in the file, and must outlast an add without them."""
+    if earlier.source == "manifest" and not found.position:
+        tags = replace(tags, position=earlier.position, source=earlier.source, problem=None)
+    return replace(tags, place=tags.place or earlier.place)
 
 
 def _batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

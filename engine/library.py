@@ -17,7 +17,7 @@ from .adding import Adding, AddSummary, arrival_of, describe_photo
 from .answers import Answer, Search
 from .earth import Position
 from .errors import ModelError, PhotoError
-from .model import MODEL_NAME, NO_MODEL, load_embedder
+from .model import MODEL_NAME, NO_MODEL, fetch_model, load_embedder
 from .photos.decode import decode, read_photo
 from .photos.discover import Failed, Found, absolute, discover
 from .photos.manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest
@@ -102,6 +102,7 @@ class Library:
         adding = Adding(
             self.database,
             self._vocabularies,
+            prepare=lambda: fetch_model(self._model_folder) if settings[0] and not executor else None,
             describe=describe,
             claim_settings=lambda connection: self._claim_settings(connection, use_model=settings[0]),
             progress=progress,

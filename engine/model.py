@@ -28,6 +28,7 @@ _WAYS_OUT = (
     f"Download https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{_WEIGHTS_FILE} into a folder and pass "
     f"--model FOLDER, or make a new, less accurate library without the model: --model {NO_MODEL}."
 )
+_HUB_SECONDS = 10
 _loading = threading.Lock()
 
 
@@ -37,27 +38,44 @@ def load_embedder(folder: Path | None = None) -> Embedder:
         return _load(folder)
 
 
+def fetch_model(folder: Path | None = None) -> None:
+    """Download the model now if it must be. Ctrl-C can stop the calling thread, and could not stop a worker's."""
+    if folder is None and not os.path.exists(_converted_path()):  # noqa: PTH110 (Path's raises if access is denied)
+        load_embedder()
+
+
+def _converted_path() -> Path:
+    return platformdirs.user_cache_path("placeprint") / _CONVERTED_FILE
+
+
 @cache
 def _load(folder: Path | None) -> Embedder:
-    converted = platformdirs.user_cache_path("placeprint") / _CONVERTED_FILE
+    converted = _converted_path()
     # A folder is checked even when the cache would do, so that naming the wrong model never passes unnoticed.
     weights = _read_weights(folder / _WEIGHTS_FILE) if folder else None
     try:
         parts = safetensors.numpy.load_file(converted)
     except (OSError, safetensors.SafetensorError):
-        parts = _convert(weights or _read_weights(_download()))
+        parts = _convert(weights or _weights_from_hub())
         _keep(parts, converted)
     return Embedder(parts["graph"].tobytes(), parts["positions"])
 
 
-def _download() -> Path:
-    import huggingface_hub
+def _weights_from_hub() -> bytes:
+    import huggingface_hub as hub
 
+    cached = hub.try_to_load_from_cache(REPOSITORY, _WEIGHTS_FILE, revision=REVISION)
+    if isinstance(cached, str):
+        with contextlib.suppress(ModelError):
+            return _read_weights(Path(cached))
     try:
-        return Path(huggingface_hub.hf_hub_download(REPOSITORY, _WEIGHTS_FILE, revision=REVISION))
+        # Asked first, since a download retries for up to six minutes before it admits that nobody answers.
+        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, _WEIGHTS_FILE, revision=REVISION), timeout=_HUB_SECONDS)
+        path = hub.hf_hub_download(REPOSITORY, _WEIGHTS_FILE, revision=REVISION, force_download=True)
     except Exception as error:  # The client raises those of its HTTP library, of its cache and of its own.
         cause = str(error).partition("\n")[0].rstrip(".")
         raise ModelError(f"The model could not be downloaded ({cause}). Try again. Or: {_WAYS_OUT}") from error
+    return _read_weights(Path(path))
 
 
 def _read_weights(path: Path) -> bytes:

@@ -104,6 +104,8 @@ def settle(
 def remove_photos(connection: Connection, cache: VocabularyCache, photo_ids: Collection[int]) -> int:
     """Returns how many there were."""
     removed = _delete(connection, photo_ids)
+    # An interrupted add may have left a file's earlier content, which no path leads to any more.
+    _delete(connection, _ids(connection, "superseded"))
     stored = cache.current(connection)
     remaining = sum(segment.photos for segment in list_segments(connection))
     # A vocabulary that is mostly of removed photos fits badly, and is a trace of them.

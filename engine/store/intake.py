@@ -4,6 +4,7 @@ A new photo waits, unseen by any search, until `indexing` gives it a segment.
 """
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -67,8 +68,14 @@ def known_files(connection: Connection, paths: Collection[str]) -> dict[str, Kno
     return {row.path: row for row in rows}
 
 
-def holds_content(connection: Connection, content_hash: bytes) -> bool:
-    return bool(connection.execute("SELECT 1 FROM placeprint.photos WHERE content_hash = %s", [content_hash]).rowcount)
+def label_of_content(connection: Connection, content_hash: bytes) -> Label | None:
+    """None if the library does not hold that content."""
+    rows = connection.cursor(row_factory=class_row(Label)).execute(
+        "SELECT latitude, longitude, place, source"
+        " FROM placeprint.photos JOIN placeprint.labels ON photo_id = id WHERE content_hash = %s",
+        [content_hash],
+    )
+    return rows.fetchone()
 
 
 def record(connection: Connection, arrivals: Sequence[Arrival]) -> list[tuple[Change, int | None]]:
@@ -136,7 +143,7 @@ def _insert(connection: Connection, arrival: Arrival) -> int:
 def _reconcile(connection: Connection, arrival: Arrival, photo_id: int, path: str | None, label: Label) -> Change:
     """Known content has turned up. `path` is the file that it is listed under, if any still holds it."""
     new = arrival.label
-    moved = path is None or (_is_file(arrival.path) and _is_file(path) and not os.path.lexists(path))
+    moved = path is None or (_is_file(arrival.path) and _is_file(path) and not _exists(path))
     if path != arrival.path and not moved:
         # A copy only fills in what the photo lacks.
         new, change = replace(label if label.position else new, place=label.place or new.place), Change.COPY
@@ -157,6 +164,12 @@ def _reconcile(connection: Connection, arrival: Arrival, photo_id: int, path: st
         )
         count_change(connection)
     return change
+
+
+def _exists(path: str) -> bool:
+    """`path` is as stored, where a byte that is not UTF-8 is an escape."""
+    unescaped = re.sub(rb"\\x([89a-f][0-9a-f])", lambda escape: bytes([int(escape[1], 16)]), path.encode())
+    return os.path.lexists(path.encode()) or os.path.lexists(unescaped)
 
 
 def _is_file(path: str) -> bool:
