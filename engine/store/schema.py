@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0002"
+REVISION = "0003"
 
 
 def stored_revision(database: Database) -> str | None:

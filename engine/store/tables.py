@@ -22,6 +22,7 @@ from sqlalchemy import (
     SmallInteger,
     Table,
     Text,
+    Uuid,
     func,
     text,
 )
@@ -203,4 +204,15 @@ estimates = Table(
     Column("question", Text, comment="A digest of the file, the options and the library's state, to reuse the answer."),
     Index("estimates_by_question", "question"),
     comment="The history of answers.",
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    _required("id", Uuid, "Chosen at random by the client.", primary_key=True),
+    _required("frames", ARRAY(LargeBinary), "Its levels so far, as they were sent; see docs/progressive.md."),
+    _required("finished", Boolean, "Its final answer was given."),
+    _required("expires_at", DateTime(timezone=True), "Each level puts this off."),
+    prefixes=["UNLOGGED"],
+    comment="Progressive searches under way. Backups leave them out, and a crash empties the table.",
 )

@@ -65,6 +65,8 @@ def test_a_library_of_the_first_revision_gives_the_same_answers(library, town_ur
         schema.migrate(old, "0001")
         source, target = (each.engine.raw_connection() for each in (new, old))
         for table in metadata.sorted_tables:
+            if value(database_url, "SELECT to_regclass(%s)", str(table)) is None:
+                continue
             columns = ", ".join(
                 row["attname"]
                 for row in query(
