@@ -1,6 +1,7 @@
 """SIFT keypoints, with descriptors of two bits a dimension."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -59,24 +60,38 @@ class Keypoints:
 
 def detect_keypoints(picture: NDArray[np.uint8]) -> Keypoints:
     """The strongest keypoints of an (h, w, 3) RGB picture."""
+    grey = grey_frame(picture)
+    found, histograms = new_sift().detectAndCompute(grey, None)
+    if not found:
+        histograms = np.empty((0, 128), np.uint8)
+    strongest, geometry = strongest_of(found)
+    return Keypoints(
+        size=(grey.shape[1], grey.shape[0]),
+        geometry=geometry,
+        descriptors=encode_descriptors(np.asarray(histograms, np.uint8)[strongest]),
+    )
+
+
+def grey_frame(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The (height, width) picture that SIFT looks at."""
     height, width = picture.shape[:2]
     scale = min(math.sqrt(_FRAME_PIXELS / (width * height)), _MAX_ENLARGEMENT)
     size = max(1, round(width * scale)), max(1, round(height * scale))
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     # Without equalising, a sunlit corner takes all the keypoints from a facade in shade.
-    grey = cv2.createCLAHE(2, (4, 4)).apply(grey)
-    sift = cv2.SIFT.create(MAX_KEYPOINTS, 3, _CONTRAST_THRESHOLD, 10, 1.6, cv2.CV_8U, True)
-    found, histograms = sift.detectAndCompute(grey, None)
-    if not found:
-        histograms = np.empty((0, 128), np.uint8)
+    return np.asarray(cv2.createCLAHE(2, (4, 4)).apply(grey), np.uint8)
+
+
+def new_sift() -> cv2.SIFT:
+    return cv2.SIFT.create(MAX_KEYPOINTS, 3, _CONTRAST_THRESHOLD, 10, 1.6, cv2.CV_8U, True)
+
+
+def strongest_of(found: Sequence[cv2.KeyPoint]) -> tuple[NDArray[np.intp], NDArray[np.float16]]:
+    """The (n,) indices of the keypoints to keep, strongest first, and their (n, 4) geometry."""
     rows = np.array([(*each.pt, each.size, each.angle, each.response) for each in found], np.float32).reshape(-1, 5)
     strongest = np.lexsort((*rows[:, :4].T, -rows[:, 4]))[:MAX_KEYPOINTS]
-    return Keypoints(
-        size=size,
-        geometry=rows[strongest, :4].astype(np.float16),
-        descriptors=encode_descriptors(np.asarray(histograms, np.uint8)[strongest]),
-    )
+    return strongest, rows[strongest, :4].astype(np.float16)
 
 
 def encode_descriptors(histograms: NDArray[np.uint8]) -> NDArray[np.uint8]:
