@@ -14,7 +14,7 @@ from .transactions import Connection, copy_rows, integers
 MAX_SEGMENT_PHOTOS = 20_000
 
 # Larger blocks waste less on row headers, and make a query read more postings of other terms.
-_BLOCK_POSTINGS = 28
+_BLOCK_POSTINGS = 34
 _MERGE_RATIO = 3
 _POSTINGS_AT_ONCE = 1_000_000
 _BLOCK_COLUMNS = {"segment_id": "int4", "kind": "int2", "block": "int4", "data": "bytea"}

@@ -40,7 +40,7 @@ def make_thumbnail(picture: NDArray[np.uint8], side: int = _THUMBNAIL_SIDE) -> b
     scale = min(1.0, side / max(height, width))
     size = max(1, round(width * scale)), max(1, round(height * scale))
     small = cv2.cvtColor(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1].tobytes()
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 60, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1].tobytes()
 
 
 def why_placeless(picture: NDArray[np.uint8], keypoints: Keypoints) -> str | None:

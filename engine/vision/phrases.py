@@ -12,14 +12,15 @@ from .keypoints import Keypoints
 from .regions import Regions, find_regions, position_codes
 from .vocabulary import Assignment
 
-MAX_PHRASES = 2400
+# The closest are kept. Each costs 24 bytes of the database.
+MAX_PHRASES = 1800
 
 
 @dataclass(frozen=True, kw_only=True)
 class PhraseSettings:
     """What the paper leaves open. docs/methods.md tells how these were chosen."""
 
-    bandwidth: float = 200  # of the mean shift, in pixels of the keypoints' frame
+    bandwidth: float = 240  # of the mean shift, in pixels of the keypoints' frame
     thr: float = 4  # equation 5, in diameters of the smaller keypoint
     most_repeats: int = 3  # a word that a photo holds more often is texture, and is cut
     tf_idf_cut: float = 0.05  # the share of the points with the lowest tf-idf that is cut
