@@ -20,7 +20,7 @@ from .service.settings import is_loopback
 from .workers import in_parallel
 
 _DEFAULTS = Search()
-_REQUESTS_AT_ONCE = 4
+REQUESTS_AT_ONCE = 4
 _SENT_UNCHANGED_BYTES = 1_000_000
 # These say that this photo is at fault. Any other refusal would meet the next photo too.
 _BAD_PHOTO = (413, 422)
@@ -69,22 +69,13 @@ class Client:
         progress: Callable[[str, int, int | None], None] = lambda step, done, total: None,
     ) -> Iterator[Answer]:
         """Answers for photos, folders and manifests, in order. A bad file gets the status "error"."""
-        files = [each for each in discover(paths) if isinstance(each, Found | Failed)]
+        return locate_each(paths, lambda path: self.locate(path, search), progress, REQUESTS_AT_ONCE)
 
-        def answer_for(file: Found | Failed) -> Answer:
-            try:
-                if isinstance(file, Failed):
-                    raise PhotoError(file.reason)
-                return self.locate(file.path, search)
-            except PhotoError as error:
-                return Answer(path=str(file.path), status="error", reason=str(error))
+    def request(self, method: str, path: str, *, expect: int | None = None, **arguments: Any) -> httpx.Response:
+        """A successful response, or one of the status `expect`, to a request that is safe to repeat.
 
-        for done, answer in enumerate(in_parallel(answer_for, files, _REQUESTS_AT_ONCE), start=1):
-            progress("Locating", done, len(files))
-            yield answer
-
-    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
-        """A successful response to a request that is safe to repeat. `arguments` are httpx's."""
+        `arguments` are httpx's.
+        """
         deadline = time.monotonic() + self._patience_seconds
         while True:
             response = self._send(method, path, arguments)
@@ -94,7 +85,7 @@ class Client:
             if response.status_code != 503 or time.monotonic() + pause > deadline:
                 break
             time.sleep(pause)
-        if response.is_success:
+        if response.is_success or response.status_code == expect:
             return response
         if response.status_code in _BAD_PHOTO:
             raise PhotoError(_cause(response))
@@ -117,6 +108,27 @@ class Client:
                 return self._http.request(method, path, **arguments)
         except httpx.RequestError as error:
             raise ServiceError(f"{self._name} cannot be reached ({error}). Is `placeprint serve` running?") from error
+
+
+def locate_each(
+    paths: Iterable[Path],
+    locate: Callable[[Path], Answer],
+    progress: Callable[[str, int, int | None], None],
+    threads: int | None,
+) -> Iterator[Answer]:
+    files = [each for each in discover(paths) if isinstance(each, Found | Failed)]
+
+    def answer_for(file: Found | Failed) -> Answer:
+        try:
+            if isinstance(file, Failed):
+                raise PhotoError(file.reason)
+            return locate(file.path)
+        except PhotoError as error:
+            return Answer(path=str(file.path), status="error", reason=str(error))
+
+    for done, answer in enumerate(in_parallel(answer_for, files, threads), start=1):
+        progress("Locating", done, len(files))
+        yield answer
 
 
 def search_parameters(search: Search) -> dict[str, str | float]:

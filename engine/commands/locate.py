@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from ..answers import Answer, Search
+from ..progressive.orders import NO_SEN, Order
 from .messages import progress_bar, say
 from .options import ANSWER_COLUMNS, Target, paths_argument, search_options
 from .output import format_option, print_rows
@@ -23,17 +24,35 @@ if TYPE_CHECKING:
 @search_options()
 @click.option("--server", metavar="URL", help="Ask this `placeprint serve` instead of a database.")
 @token_option("The server's token, if it has one.")
+@click.option("--progressive", is_flag=True, help="Send features a level at a time, until the answer is confident.")
+@click.option(
+    "--order",
+    type=click.Choice(get_args(Order)),
+    help="With --progressive: which keypoints go first. Default: response, or saliency for mvss.",
+)
 @format_option
 @click.pass_obj
 def locate(
-    target: Target, paths: tuple[Path, ...], search: Search, server: str | None, token: str | None, row_format: str
+    target: Target,
+    paths: tuple[Path, ...],
+    search: Search,
+    server: str | None,
+    token: str | None,
+    progressive: bool,
+    order: Order | None,
+    row_format: str,
 ) -> None:
     """Tell where photos were taken, by their pictures alone.
 
     \b
     Example:
       placeprint locate holiday.jpg --near 55.7,13.2 --within 20
+      placeprint locate holiday.jpg --progressive --server http://127.0.0.1:8000
     """
+    if order and not progressive:
+        raise click.UsageError("--order needs --progressive")
+    if progressive and search.method == "sen":
+        raise click.UsageError(NO_SEN)
     source: Library | Client
     if server is None:
         source = target.open()
@@ -42,7 +61,13 @@ def locate(
 
         source = client.Client(server, token)
     with source, progress_bar(beside_rows=True) as progress:
-        print_answers(source.locate_all(paths, search, progress), row_format)
+        if progressive:
+            from ..progressive.client import Progressive
+
+            answers = Progressive(source, model=target.model).locate_all(paths, search, progress, order=order)
+            print_answers(answers, row_format, (*ANSWER_COLUMNS[:-1], "bytes_sent", ANSWER_COLUMNS[-1]))
+        else:
+            print_answers(source.locate_all(paths, search, progress), row_format)
 
 
 def print_answers(answers: Iterable[Answer], row_format: str, columns: tuple[str, ...] = ANSWER_COLUMNS) -> None:

@@ -1,1 +1,1 @@
-"""Progressive search: the wire format and its client."""
+"""Progressive search: a photo's features are sent a level at a time, until the answer is confident."""

@@ -18,6 +18,8 @@ class Settings:
     searches: int | None = None  # that run at once; None: one a core
     waiting_per_search: int = 4
     wait_seconds: float = 10.0  # before work that has not started is refused
+    sessions: int = 2000  # of progressive search, in the whole library
+    session_seconds: float = 120.0  # how long a session waits for its next level
     tiles: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 
 
