@@ -8,6 +8,7 @@ import psycopg
 from psycopg import sql
 
 from ..errors import DatabaseError
+from ..vision.features import FEATURE_SETTINGS
 from .backup_file import Backup, Manifest, new_backup
 from .catalogue import read_settings
 from .citus import is_distributed, reading_whole
@@ -39,7 +40,10 @@ def back_up(database: Database, path: Path, *, replace: bool = False, progress: 
         [(photos,)] = connection.execute("SELECT count(segment_id) FROM placeprint.photos")
         [(last_id,)] = connection.execute("SELECT last_value FROM placeprint.ids")
         columns = {table: _declared_columns(table) for table in _TABLES}
-        file.write_manifest(Manifest(revision=REVISION, photos=photos, last_id=last_id, columns=columns))
+        features = settings.features if (settings := read_settings(connection)) else FEATURE_SETTINGS
+        file.write_manifest(
+            Manifest(revision=REVISION, features=features, photos=photos, last_id=last_id, columns=columns)
+        )
         for done, table in enumerate(_TABLES):
             progress("Writing tables", done, len(_TABLES))
             with connection.cursor().copy(_copy(table, columns[table], "TO STDOUT (FORMAT BINARY)")) as copy:

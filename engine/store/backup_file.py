@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..errors import DatabaseError
 from ..photos.atomic import sync_folder
+from ..vision.features import FEATURE_SETTINGS
 from .schema import REVISION
 
 _FORMAT = 1
@@ -23,6 +24,7 @@ _CHUNK = 1 << 20
 class Manifest:
     format: int = _FORMAT
     revision: str  # of the schema
+    features: str  # how they were extracted
     photos: int
     last_id: int  # of the sequence ids
     columns: dict[str, list[str]]  # by table
@@ -51,6 +53,8 @@ class Backup:
         if fields["format"] > _FORMAT or fields["revision"] > REVISION:
             raise DatabaseError("This backup was made by a newer placeprint. Nothing was changed. Upgrade placeprint.")
         self.manifest = Manifest(**fields)
+        if self.manifest.features != FEATURE_SETTINGS:
+            raise DatabaseError("This backup holds features of another kind. Nothing was changed. Upgrade placeprint.")
         for table in self.manifest.columns:
             for _ in self.read_table(table):
                 pass

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 
 from ..errors import DatabaseError
 from .connection import Database
@@ -23,10 +24,14 @@ def is_distributed(connection: Connection) -> bool:
 
 def distribute(database: Database) -> bool:
     """Distribute the tables, all or none. False if they already were."""
+    # Citus cannot distribute a function and filled tables in one transaction.
+    with writing(database) as connection:
+        _require_cluster(connection)
+        # Users call it on distributed rows, and the workers lack it if the library is older than the cluster.
+        connection.execute("SELECT create_distributed_function('placeprint.metres_between'::regproc)")
     with writing(database) as connection:
         if is_distributed(connection):
             return False
-        _require_cluster(connection)
         for table in _ON_EVERY_NODE:
             connection.execute("SELECT create_reference_table(%s)", [f"placeprint.{table}"])
         for group in _GROUPS:
@@ -38,6 +43,8 @@ def distribute(database: Database) -> bool:
         # Citus leaves the coordinator's own copy of the rows behind, where no later `remove` would reach it.
         for table in (*_ON_EVERY_NODE, "photos", "segments", "postings"):
             connection.execute("SELECT truncate_local_data_after_distributing_table(%s)", [f"placeprint.{table}"])
+        for table in chain(*_GROUPS):
+            connection.execute(f"ANALYZE placeprint.{table}")
     return True
 
 

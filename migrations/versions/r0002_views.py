@@ -62,8 +62,7 @@ def _quadrant(first: int) -> str:
 
 
 _POSTING = "substring(data FROM generate_series(1, octet_length(data) - 16, 17) FOR 17) AS posting"
-_TERM = _bits(10, 22)
-_MEMBERS = "get_byte(posting, 15)"
+_PHRASE = f"({_bits(10, 22)} << 8 | {_bits(120, 8)})"  # the term, then each word's number in its group
 _PHOTO = _bits(32, 31)
 # A float16: ten bits of fraction, then five of exponent.
 _WEIGHT = f"({_bits(96, 10)} + 1024 * least({_bits(106, 5)}, 1)) * 2::float8 ^ (greatest({_bits(106, 5)}, 1) - 25)"
@@ -232,23 +231,30 @@ def _search_functions() -> None:
                    array_agg((16 << first_ra) + 512 * first_rd + (1 << second_ra - 1) + 16 * second_rd),
                    array_agg(weight)
             INTO terms, phrases, codes, weights
-            FROM (SELECT *, first_word / 16 * 2048 + second_word / 16 AS term FROM placeprint.phrases_of(photo)) own;
+            FROM (
+                SELECT *, first_word / 16 * 2048 + second_word / 16 AS term FROM placeprint.phrases_of(photo)
+                ORDER BY term, first_word, second_word % 16
+            ) own;
             IF terms IS NULL THEN
                 RETURN;
             END IF;
             -- Equations 6 and 7 of Qian et al. (2017). A block longer than a page is of phrases too common to count.
             RETURN QUERY
-            SELECT {_PHOTO}, count(DISTINCT own.phrase),
-                   sum(own.weight * {_WEIGHT} * exp(-bit_count((own.code # {_bits(0, 10)})::bit(10))::float8))
+            SELECT {_PHOTO}, count(DISTINCT phrases[own]),
+                   sum(weights[own] * {_WEIGHT} * exp(-bit_count((codes[own] # {_bits(0, 10)})::bit(10))::float8))
             FROM (
-                SELECT {_POSTING}
-                FROM placeprint.segments s JOIN placeprint.postings p ON p.segment_id = s.id
-                WHERE kind = 0 AND octet_length(data) <= 8000
-                  AND block = ANY (ARRAY(SELECT term % s.phrase_blocks FROM unnest(terms) term))
-            ) unpacked
-            JOIN (SELECT unnest(phrases) AS phrase, unnest(codes) AS code, unnest(weights) AS weight) own
-              ON own.phrase = ({_TERM} << 8 | {_MEMBERS})
-            WHERE {_PHOTO} <> photo
+                -- A binary search in the sorted phrases. A join here would hang on the planner's guess of the rows.
+                SELECT posting, generate_series(
+                    width_bucket({_PHRASE} - 1, phrases) + 1, width_bucket({_PHRASE}, phrases)
+                ) AS own
+                FROM (
+                    SELECT {_POSTING}
+                    FROM placeprint.segments s JOIN placeprint.postings p ON p.segment_id = s.id
+                    WHERE kind = 0 AND octet_length(data) <= 8000
+                      AND block = ANY (ARRAY(SELECT term % s.phrase_blocks FROM unnest(terms) term))
+                ) unpacked
+                WHERE {_PHRASE} = ANY (phrases) AND {_PHOTO} <> photo
+            ) shared
             GROUP BY 1 ORDER BY 2 DESC, 3 DESC, 1 LIMIT how_many;
         END $$
         """,

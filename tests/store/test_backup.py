@@ -114,6 +114,7 @@ def test_a_newer_or_misfitting_file_changes_nothing(library, saved, town_url):
     for changes, message in [
         ({"revision": "9999"}, "newer placeprint"),
         ({"format": 2}, "newer placeprint"),
+        ({"features": "later"}, "another kind"),
         ({"columns": {}}, "does not hold"),
         ({"columns": columns | {"terms": ["photo_id"]}}, "does not fit"),
     ]:

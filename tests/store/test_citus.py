@@ -37,6 +37,10 @@ def saved(library, town, tmp_path):
 @pytest.fixture
 def distributed(cluster, saved):
     run(cluster, "db", "restore", saved)
+    # The workers lack the function, as they do if the library is older than the cluster.
+    query(cluster, "DELETE FROM pg_dist_object WHERE objid = 'placeprint.metres_between'::regproc")
+    drop = "SET citus.enable_ddl_propagation = off; DROP FUNCTION placeprint.metres_between"
+    assert value(cluster, "SELECT bool_and(success) FROM run_command_on_workers(%s)", drop)
     assert run(cluster, "db", "distribute").stderr == "Distributed.\n"
     return cluster
 
@@ -53,6 +57,7 @@ def test_the_answers_are_those_of_one_node(distributed, library, town, town_url)
         for options in ({}, {"near": scene_position(1, 0), "within_km": 0.6}, {"excluded": frozenset([1, 2])}):
             assert answers(distributed, features, **options) == answers(town_url, features, **options)
     assert rows(distributed, "list") == rows(town_url, "list")
+    assert rows(distributed, "geotag", town) == rows(town_url, "geotag", town)
 
 
 def test_the_workers_hold_the_rows_and_status_counts_them(distributed):
@@ -94,7 +99,8 @@ def test_the_candidate_joins_run_on_the_workers(distributed):
             assert snapshot.connection.execute(settings, [name]).fetchall() == [(here,)] != [(default,)]
 
 
-def test_an_empty_library_is_distributed_and_then_lives_as_usual(cluster, town, database_url, tmp_path):
+def test_an_empty_library_is_distributed_and_then_lives_as_usual(cluster, town, database_url, tmp_path, monkeypatch):
+    monkeypatch.setattr("placeprint.store.indexing._MATURE_PHOTOS", 1)  # Takes the path of a large add.
     run(cluster, "db", "distribute")
     run(cluster, "add", town / "known", "--place-from-folder")
     assert rows(cluster, "locate", town / "queries/3.jpg")[0]["matches"][0]["place"] == scene_name(3)
