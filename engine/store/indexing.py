@@ -85,7 +85,7 @@ def settle(
     total = len(waiting) + sum(segment.photos for segment in list_segments(connection))
     stored = None if retrain else cache.current(connection)
     seconds = 0.0
-    if stored is None or _is_outgrown(stored.photos, total):
+    if stored is None or _is_outgrown(stored.photos, total) or (waiting and _is_starved(stored)):
         waiting = _ids(connection, "true")
         if not waiting:
             replace_vocabulary(connection, None)
@@ -116,6 +116,11 @@ def remove_photos(connection: Connection, cache: VocabularyCache, photo_ids: Col
 
 def _is_outgrown(trained_on: int, photos: int) -> bool:
     return not photos or photos >= trained_on * (2 if trained_on < _MATURE_PHOTOS else 10)
+
+
+def _is_starved(stored: StoredVocabulary) -> bool:
+    """Trained on nearly blank photos, so it has no words for those that follow."""
+    return len(stored.vocabulary.groups) < min(stored.photos, _MATURE_PHOTOS)
 
 
 def _train(connection: Connection, photo_ids: Sequence[int]) -> Vocabulary:
