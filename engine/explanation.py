@@ -157,7 +157,7 @@ def _text(text: str, size: int, colour: tuple[int, int, int], space_above: int =
 
 
 def _where(spot: Located) -> str:
-    position = spot.position and f"{spot.latitude:.5f}, {spot.longitude:.5f}"
+    position = f"{spot.latitude:.5f}, {spot.longitude:.5f}" if spot.position else None
     return " at ".join(filter(None, [spot.place, position]))
 
 
@@ -166,5 +166,5 @@ def _headline(answer: Answer) -> str:
 
 
 def _details(answer: Answer) -> str:
-    radius = answer.radius_m and f"within {answer.radius_m:.0f} m"
+    radius = f"within {answer.radius_m:.0f} m" if answer.radius_m else None
     return ", ".join(filter(None, [f"Confidence {answer.confidence:.3f}", radius, answer.reason]))

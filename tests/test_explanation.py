@@ -44,6 +44,13 @@ def test_points_are_drawn_where_they_lie_in_each_photo(library):
     assert (ours & theirs[:, 240:]).sum() > 0.3 * ours.sum()
 
 
+def test_a_border_is_drawn_between_regions(library):
+    left, right = render_scene(1, 2), render_scene(2, 2)
+    explained = explain(library, png(np.hstack([left, np.zeros_like(left), right])), Search(method="mvss"))
+    assert explained.regions >= 2
+    assert (explained.saliency == 255).all(axis=2).any(axis=1).all()
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (640, 2), (2, 640)])
 def test_a_picture_without_keypoints_is_drawn_as_unknown(library, shape):
     explained = explain(library, png(np.full((*shape, 3), 128, np.uint8)))

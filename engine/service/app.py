@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from ..library import Library
-from . import monitoring, photos, searching
+from . import monitoring, photos, progressive, searching
 from .context import Service
 from .guards import Guards
 from .metrics import Measured
@@ -49,6 +49,7 @@ def create_app(library: Library, settings: Settings = _DEFAULTS) -> FastAPI:
     )
     app.state.service = service
     app.include_router(searching.router)
+    app.include_router(progressive.router)
     app.include_router(photos.router)
     app.include_router(monitoring.router)
 
@@ -58,8 +59,9 @@ def create_app(library: Library, settings: Settings = _DEFAULTS) -> FastAPI:
 
     app.mount("/page", StaticFiles(directory=_PAGE))
     answer_failures_in_json(app)
+    photo_lanes = {"/v1/locate": service.searches, "/v1/explain": service.searches, "/v1/photos": service.changes}
     # The last one added is the first that a request meets.
-    app.add_middleware(BodyLimits, settings)
+    app.add_middleware(BodyLimits, settings, photo_lanes)
     app.add_middleware(Guards, settings)
     app.add_middleware(Measured, service.metrics)
     return app

@@ -22,8 +22,7 @@ class Lane:
 
     async def run(self, work: Callable[[], Result]) -> Result:
         """The result of `work`, or a 503 if it was never started. So a refused request is safe to repeat."""
-        if self.in_flight >= self._capacity:
-            raise self._busy()
+        self.check_room()
         self.in_flight += 1
         try:
             queued = self._threads.submit(work)
@@ -34,6 +33,10 @@ class Lane:
             return await result
         finally:
             self.in_flight -= 1
+
+    def check_room(self) -> None:
+        if self.in_flight >= self._capacity:
+            raise self._busy()
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

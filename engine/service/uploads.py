@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+from collections.abc import Mapping
 
 from fastapi import UploadFile
 from starlette.datastructures import Headers
@@ -10,14 +11,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import LimitError
 from ..photos.formats import open_picture
+from .lanes import Lane
 from .settings import MB, Settings
 
 
 class BodyLimits:
     """An upload holds no place among the work, only the bytes that it has sent. So slow ones keep nobody out."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, lanes: Mapping[str, Lane]) -> None:
+        """A body for one of the paths in `lanes` is refused unread while that lane is full."""
         self._app = app
+        self._lanes = lanes
         self._settings = settings
         self._held = 0  # bytes, of all requests in flight
 
@@ -32,7 +36,10 @@ class BodyLimits:
             nonlocal received, complete, deadline
             if complete:
                 return await receive()
-            self._check_size(declared)
+            if not received:
+                self._check_size(declared)
+                if lane := self._lanes.get(scope["path"]):
+                    lane.check_room()
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()

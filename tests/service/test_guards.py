@@ -151,6 +151,8 @@ def test_searches_beyond_the_queue_are_refused_while_the_others_still_wait(libra
             for _ in range(3):
                 refused = next(responses).result()
                 assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+            with begun_upload(http, "Content-Length: 30000000") as unfinished:
+                assert reply_on(unfinished) == (503, "the service is busy with other searches")
             assert http.get("/healthz").status_code == 200
         assert [each.result().json()["status"] for each in responses] == ["located"] * 2
 
