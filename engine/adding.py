@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from .errors import PhotoError
+from .errors import LimitError, PhotoError
 from .model import load_embedder
 from .photos.decode import decode, read_photo
 from .photos.discover import Failed, Found, Outcome, PassedOver
@@ -26,6 +26,8 @@ from .workers import in_parallel, prepare_libraries
 Item = TypeVar("Item")
 Describe = Callable[[bytes], tuple[Features, bytes]]
 
+# PostgreSQL's index on paths takes rows of 2,704 bytes.
+_MAX_PATH_BYTES = 2600
 _STORED_AT_ONCE = 16
 _LOOKED_UP_AT_ONCE = 2000
 # A long add makes its photos searchable this often.
@@ -64,6 +66,8 @@ def arrival_of(path: str, stamp: str, data: bytes, tags: Tags) -> Arrival | None
     """The file as the store records it, still without features. None if it has neither position nor place."""
     if tags.position is None and tags.place is None:
         return None
+    if len(path.encode()) > _MAX_PATH_BYTES:
+        raise LimitError(f"its path is longer than {_MAX_PATH_BYTES} bytes")
     latitude, longitude = (tags.position.latitude, tags.position.longitude) if tags.position else (None, None)
     return Arrival(
         path=path,
