@@ -24,7 +24,8 @@ from placeprint.search.fusion import (
     rank,
 )
 
-from .photo_set import DEFAULT_FOLDER, UNKNOWN, read_queries
+from .measuring import accuracy, percent, table_row
+from .photo_set import DEFAULT_FOLDER, read_queries
 from .trials import ABSENT, SMALL_SIZES, WHOLE, Trial, query_features, run_trials
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "search" / "weights.json"
@@ -93,20 +94,11 @@ def judged(trials: Sequence[Trial], weights: Weights) -> Judged:
 
 def summary_row(name: str, results: Judged) -> str:
     whole = [(trial.query, answer) for trial, answer in results if trial.kind == WHOLE]
-    sets = sorted({query.set_name for query, _ in whole} - {UNKNOWN})
-    top1 = [
-        _percent([bool(a.matches) and a.matches[0].place in q.accepted for q, a in whole if q.set_name == s])
-        for s in sets
-    ]
-    right = [_percent([a.place in q.accepted for q, a in whole if q.set_name == s]) for s in sets]
-    precision = _percent([a.place in q.accepted for q, a in whole if a.status == "located"])
-    unknown = _percent([a.status == "located" for q, a in whole if q.set_name == UNKNOWN])
     absent = [
-        _percent([a.status == "located" for t, a in results if t.kind == kind and not t.present])
+        percent([a.status == "located" for t, a in results if t.kind == kind and not t.present])
         for kind in (*map(str, SMALL_SIZES), ABSENT)
     ]
-    figures = [*top1, np.mean(top1), np.mean(right), precision, unknown, *absent]
-    return f"| {name} | " + " | ".join(f"{figure:.1f}" for figure in figures) + " |"
+    return table_row(name, accuracy([query for query, _ in whole], [answer for _, answer in whole]) + absent)
 
 
 def report(trials: Sequence[Trial], without_model: Sequence[Trial]) -> None:
@@ -137,7 +129,7 @@ def report(trials: Sequence[Trial], without_model: Sequence[Trial]) -> None:
         ]
         groups = [[right for t, right in inside if t.kind == kind] for kind in (WHOLE, "100", "10")]
         mix = np.average([right for _, right in inside], weights=[trial_weight(t) for t, _ in inside])
-        cells = " | ".join(f"{_percent(group):.0f}% of {len(group)}" for group in groups)
+        cells = " | ".join(f"{percent(group):.0f}% of {len(group)}" for group in groups)
         click.echo(f"| {low} to {high} | {cells} | {mix:.0%} |")
     covered = [
         metres_between(trial.query.position, answer.position) <= (answer.radius_m or 0)
@@ -153,10 +145,6 @@ def _matrix(rows: Sequence[Cues], names: Sequence[str]) -> NDArray[np.float64]:
 
 def _named(values: NDArray[np.float64], names: Sequence[str]) -> Cues:
     return dict(zip(names, values.round(3).tolist(), strict=True))
-
-
-def _percent(outcomes: Sequence[bool]) -> float:
-    return 100 * sum(outcomes) / len(outcomes) if outcomes else math.nan
 
 
 @click.command(help=__doc__)

@@ -31,6 +31,12 @@ def query_features(queries: Sequence[Query]) -> list[Features]:
     return list(in_parallel(lambda query: describe_photo(read_photo(query.path), True, None)[0], queries))
 
 
+def fresh(features: Features) -> Features:
+    """A copy to search with. It takes its decoded arrays with it when it goes, which saves gigabytes."""
+    appearance = replace(features.appearance) if features.appearance else None
+    return replace(features, keypoints=replace(features.keypoints), appearance=appearance)
+
+
 def run_trials(
     library: Library, queries: Sequence[Query], features: Sequence[Features], *, use_model: bool = True
 ) -> list[Trial]:
@@ -50,10 +56,7 @@ def run_trials(
         for size in SMALL_SIZES:
             given = random.sample(right, 1) if right and random.random() < 0.5 else []
             libraries[str(size)] = {*given, *random.sample(sorted(places), size - len(given))}
-        # The copies take their decoded arrays with them when they go.
-        asked = features[number]
-        appearance = replace(asked.appearance) if use_model and asked.appearance else None
-        asked = replace(asked, keypoints=replace(asked.keypoints), appearance=appearance)
+        asked = fresh(features[number] if use_model else replace(features[number], appearance=None))
         trials = []
         for kind, members in libraries.items():
             with library.snapshot(Search(excluded=frozenset(places.keys() - members))) as snapshot:

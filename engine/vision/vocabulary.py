@@ -17,7 +17,7 @@ TRAINING_PHOTOS = 3000
 
 _TRAINING_DESCRIPTORS = 500_000
 _DESCRIPTORS_A_GROUP = 128
-_CHUNK = 1024
+_CHUNK = 256  # rows at a time, so that their products with the centres stay in the processor's cache
 
 
 @dataclass(frozen=True, kw_only=True)
