@@ -17,6 +17,8 @@ TRAINING_PHOTOS = 3000
 
 _TRAINING_DESCRIPTORS = 500_000
 _DESCRIPTORS_A_GROUP = 128
+# With fewer, a photo repeats every word, and the cut of repeated words leaves it none.
+_FEWEST_GROUPS = 256
 _CHUNK = 256  # rows at a time, so that their products with the centres stay in the processor's cache
 
 
@@ -71,7 +73,8 @@ def train_vocabulary(photos: Sequence[NDArray[np.uint8]], *, max_groups: int = M
     chunks = np.array_split(chosen, -(-len(chosen) // _CHUNK))
     sample = np.vstack([decode_descriptors(descriptors[chunk]) @ projection for chunk in chunks])
 
-    groups = _kmeans(sample, min(max_groups, 1 + len(sample) // _DESCRIPTORS_A_GROUP))
+    wanted = max(len(sample) // _DESCRIPTORS_A_GROUP, min(1 + len(sample) // GROUP_WORDS, _FEWEST_GROUPS))
+    groups = _kmeans(sample, min(max_groups, wanted))
     nearest_group = _nearest(sample, _lift(groups))
     members = np.split(np.argsort(nearest_group), np.cumsum(np.bincount(nearest_group, minlength=len(groups)))[:-1])
     words = np.repeat(groups[:, None], GROUP_WORDS, axis=1)
