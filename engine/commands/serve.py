@@ -78,9 +78,9 @@ def serve(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     settings = Settings(token=token, max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
-    # uvicorn raises the signal again once it has stopped. As an exception, it lets the library close.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listen(host, port) as listener, target.open() as library, suppress(KeyboardInterrupt):
         server = server_for(create_app(library, settings))
+        # uvicorn raises the signal again once it has stopped. As an exception, it lets the library close.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         say(f"Serving on {url_of(listener)} (Ctrl+C stops)")
         server.run([listener])
