@@ -1,0 +1,13 @@
+"""Makes the frames of progressive sessions."""
+
+from placeprint.model import MODEL_NAME
+from placeprint.progressive.sending import Sender
+
+
+def all_frames(source, method="default", order="response", wanted="keypoints", model=MODEL_NAME):
+    """The bytes of every level, as if the server never had enough."""
+    sender = Sender(source, method, model if method == "default" else None, order)
+    frames = [sender.next_frame()]
+    while not frames[-1].last:
+        frames.append(sender.next_frame(wanted))
+    return [frame.encode() for frame in frames]
