@@ -105,7 +105,13 @@ def _kmeans(points: NDArray[np.float32], count: int) -> NDArray[np.float32]:
     if len(points) <= count:
         return np.resize(points, (count, DIMENSIONS))
     kmeans = faiss.Kmeans(DIMENSIONS, count, niter=8, min_points_per_centroid=1, max_points_per_centroid=64)
-    kmeans.train(points)
+    # OpenMP's threads spin while they wait for each other. On a busy machine that makes a small job crawl.
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(threads if count >= _CENTRES_FOR_THREADS else 1)
+    try:
+        kmeans.train(points)
+    finally:
+        faiss.omp_set_num_threads(threads)
     return np.asarray(kmeans.centroids, np.float32)
 
 
