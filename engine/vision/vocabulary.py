@@ -17,6 +17,7 @@ TRAINING_PHOTOS = 3000
 
 _TRAINING_DESCRIPTORS = 500_000
 _DESCRIPTORS_A_GROUP = 128
+_CENTRES_FOR_THREADS = 1024
 # With fewer, a photo repeats every word, and the cut of repeated words leaves it none.
 _FEWEST_GROUPS = 256
 _CHUNK = 256  # rows at a time, so that their products with the centres stay in the processor's cache
