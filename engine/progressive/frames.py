@@ -113,7 +113,7 @@ def pack_embedding_sketch(embedding: NDArray[np.float32]) -> bytes:
     """Four bits a dimension, in equal steps. Only the direction matters, so the step is not sent."""
     # 16 steps of 0.335 deviations lose the least of a normal distribution.
     codes = np.clip(np.floor(embedding / (0.335 * WIDTH**-0.5)) + 8, 0, 15).astype(np.uint8)
-    return (codes[0::2] << 4 | codes[1::2]).tobytes()
+    return bytes(codes[0::2] << 4 | codes[1::2])
 
 
 def unpack_embedding_sketch(data: bytes) -> NDArray[np.float32]:
