@@ -26,11 +26,11 @@ from placeprint.search.fusion import (
 
 from .measuring import accuracy, percent, table_row
 from .photo_set import DEFAULT_FOLDER, read_queries
-from .trials import ABSENT, SMALL_SIZES, WHOLE, Trial, query_features, run_trials
+from .trials import ABSENT, SMALL_SIZES, TOWN, WHOLE, Trial, query_features, run_trials, town_trials
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "search" / "weights.json"
 PAIR_CUES = ("embedding", "patches", "inliers")
-CONTEXT_CUES = ("constant", "beyond_chance", "lead", "lead_over_unlike", "other_view")
+CONTEXT_CUES = ("constant", "beyond_chance", "lead", "other_view", "background", "rival_inliers")
 
 Judged = list[tuple[Trial, Answer]]
 
@@ -70,7 +70,7 @@ def _fit_confidence(trials: Sequence[Trial], score: Cues, names: Sequence[str]) 
 
 def trial_weight(trial: Trial) -> float:
     """Makes up a user's mix: a large library mostly shows the place asked about, and a small one seldom does."""
-    return 1.0 if trial.kind == WHOLE else 0.3 if trial.present or trial.kind == ABSENT else 1.5
+    return 1.0 if trial.kind in (WHOLE, TOWN) else 0.3 if trial.present or trial.kind == ABSENT else 1.5
 
 
 def fit_radius(trials: Sequence[Trial], weights: Weights, names: Sequence[str] = ("constant", "score")) -> Weights:
@@ -96,7 +96,7 @@ def summary_row(name: str, results: Judged) -> str:
     whole = [(trial.query, answer) for trial, answer in results if trial.kind == WHOLE]
     absent = [
         percent([a.status == "located" for t, a in results if t.kind == kind and not t.present])
-        for kind in (*map(str, SMALL_SIZES), ABSENT)
+        for kind in (*map(str, SMALL_SIZES), ABSENT, TOWN)
     ]
     return table_row(name, accuracy([query for query, _ in whole], [answer for _, answer in whole]) + absent)
 
@@ -113,7 +113,9 @@ def report(trials: Sequence[Trial], without_model: Sequence[Trial]) -> None:
         others = fit([trial for trial in trials if trial.query.set_name != name])
         held_out += judged([trial for trial in trials if trial.query.set_name == name], others)
     results = judged(trials, weights)
-    click.echo("top-1 by set, mean top-1, mean right, precision; located when absent: unknown, 10, 100, taken out")
+    click.echo(
+        "top-1 by set, mean top-1, mean right, precision; located when absent: unknown, 10, 100, taken out, town"
+    )
     click.echo(summary_row("fitted", results))
     click.echo(summary_row("leave one set out", held_out))
     for cues in (["embedding"], ["embedding", "patches"], ["embedding", "inliers"], ["patches", "inliers"]):
@@ -156,7 +158,8 @@ def main(db: str, folder: Path) -> None:
         library.add(folder / "library.csv")
         features = query_features(queries)
         report(
-            run_trials(library, queries, features), run_trials(library, queries[::3], features[::3], use_model=False)
+            run_trials(library, queries, features) + town_trials(),
+            run_trials(library, queries[::3], features[::3], use_model=False),
         )
 
 

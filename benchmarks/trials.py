@@ -1,13 +1,17 @@
 """Runs the default method's first half on the benchmark's queries, in libraries of several kinds."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from random import Random
 
 from placeprint import Library, Search
 from placeprint.adding import describe_photo
+from placeprint.demo.scenes import scene_name, write_scene
 from placeprint.photos.decode import read_photo
 from placeprint.search.evidence import Evidence, gather_evidence
+from placeprint.store.connection import stop_embedded
 from placeprint.vision.features import Features
 from placeprint.workers import in_parallel
 
@@ -15,13 +19,14 @@ from .photo_set import Query
 
 WHOLE = "whole library"
 ABSENT = "its place taken out"
+TOWN = "rendered town"
 SMALL_SIZES = (10, 100)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     query: Query
-    kind: str  # WHOLE, ABSENT or the size of a random library
+    kind: str  # WHOLE, ABSENT, TOWN or the size of a random library
     present: bool  # whether the library shows the query's place
     photos: int
     evidence: list[Evidence]
@@ -66,3 +71,23 @@ def run_trials(
         return trials
 
     return [trial for trials in in_parallel(trials_of, range(len(queries))) for trial in trials]
+
+
+def town_trials() -> list[Trial]:
+    """Absent places of the rendered town, whose streets are all made of the same parts. The tests use other places."""
+    trials = []
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for place in range(100, 108):
+            for view in (0, 1):
+                write_scene(folder / "known" / scene_name(place) / f"{view}.jpg", place, view, geotagged=True)
+        paths = [write_scene(folder / f"{place}.jpg", place, 2, geotagged=False) for place in range(108, 168)]
+        queries = [Query(path=path, set_name=TOWN, accepted=frozenset(), position=None) for path in paths]
+        with Library.open(folder / "library") as library:
+            photos = library.add(folder / "known", place_from_folder=True).added
+            for query, features in zip(queries, query_features(queries), strict=True):
+                with library.snapshot() as snapshot:
+                    evidence = gather_evidence(features, snapshot) if snapshot else []
+                trials.append(Trial(query=query, kind=TOWN, present=False, photos=photos, evidence=evidence))
+        stop_embedded(folder / "library")
+    return trials

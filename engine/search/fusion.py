@@ -2,6 +2,7 @@
 
 import json
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,14 +16,12 @@ from .verdict import Verdict
 
 Cues = dict[str, float]
 
-# Cosines between two library photos' embeddings: above the first they are one shot, as duplicates and bursts are;
-# between the others they go from showing different things to showing the same.
-_SAME_SHOT = 0.93
-_UNRELATED, _RELATED = 0.5, 0.8
+# Cosines between two library photos' embeddings. Duplicates and the photos of a burst are one shot.
+_UNLIKE, _ALIKE, _SAME_SCENE, _SAME_SHOT = 0.6, 0.7, 0.8, 0.93
 # Beyond this, two photos cannot both be right, whatever their places are called.
 _ELSEWHERE_M = 300.0
-# About the best score of a wrong photo. A library too small to hold such a photo must not make a match look better.
-_TYPICAL_RIVAL = 9.0
+# What wrong photos commonly reach. A library too small to hold any must not make a match look better.
+_TYPICAL_RIVAL, _TYPICAL_BACKGROUND = 9.0, 0.13
 # Unrelated facades reach this many inliers.
 _CHANCE_INLIERS = 8
 # A match that scores this much less counts 1/e as much in the position.
@@ -84,30 +83,26 @@ def pair_cues(evidence: Evidence) -> Cues:
 
 
 def confidence_cues(ranked: Sequence[Scored]) -> Cues:
-    """Each takes the one strongest photo of its kind, so that duplicates and bursts count once."""
-    best, others = ranked[0], ranked[1:]
-    likeness = [_likeness(best.evidence, each.evidence) for each in others]
-    rivals = [
-        (each.score, alike)
-        for each, alike in zip(others, likeness, strict=True)
-        if not same_place(best.evidence.photo, each.evidence.photo)
-    ]
+    """How the best match stands among the others. None is a sum, so duplicates and bursts add nothing."""
+    best = ranked[0].evidence
+    rivals = [each for each in ranked if each.evidence is not best and not same_place(best.photo, each.evidence.photo)]
+    unlike = [each for each in rivals if _likeness(best, each.evidence) < _UNLIKE] or rivals[:1]
     other_views = [
-        math.sqrt(each.evidence.patches) * min(1.0, (alike - _UNRELATED) / (_RELATED - _UNRELATED))
-        for each, alike in zip(others, likeness, strict=True)
-        if _UNRELATED < alike < _SAME_SHOT
+        math.sqrt(each.evidence.patches) * min(1.0, (likeness - _ALIKE) / (_SAME_SCENE - _ALIKE))
+        for each in ranked[1:]
+        if _ALIKE < (likeness := _likeness(best, each.evidence)) < _SAME_SHOT
     ]
-
-    def lead_over(scores: list[float]) -> float:
-        floor = _TYPICAL_RIVAL if best.evidence.embedding is not None else 0.0
-        return math.log1p(max(0.0, best.score - max([floor, *scores])))
-
-    return pair_cues(best.evidence) | {
+    floor = _TYPICAL_RIVAL if best.embedding is not None else 0.0
+    return pair_cues(best) | {
         "constant": 1.0,
-        "beyond_chance": math.log(max(1.0, (best.evidence.inliers or 0) / _CHANCE_INLIERS)),
-        "lead": lead_over([score for score, _ in rivals]),
-        "lead_over_unlike": lead_over([score for score, alike in rivals if alike < 0.6]),
+        "beyond_chance": math.log(max(1.0, (best.inliers or 0) / _CHANCE_INLIERS)),
+        "lead": math.log1p(max(0.0, ranked[0].score - max([floor, *(each.score for each in rivals)]))),
         "other_view": max(other_views, default=0.0),
+        # In a town of one style, everything matches a little.
+        "background": statistics.median({math.sqrt(each.evidence.patches) for each in unlike} or {_TYPICAL_BACKGROUND}),
+        "rival_inliers": math.log1p(
+            min(_CHANCE_INLIERS, max([0, *(each.evidence.inliers or 0 for each in rivals)])) / 4
+        ),
     }
 
 
