@@ -1,0 +1,44 @@
+"""Most of these tests add the same few files many times, so the features of each content are extracted once."""
+
+from functools import cache
+
+import pytest
+
+from placeprint import Library, adding
+from placeprint.store.health import check_library
+
+describe_once = cache(adding.describe_photo)
+
+
+@pytest.fixture
+def described(monkeypatch):
+    """The contents that `add` has asked to have decoded."""
+    calls = []
+
+    def describe(data, *settings):
+        calls.append(data)
+        return describe_once(data, *settings)
+
+    monkeypatch.setattr("placeprint.library.describe_photo", describe)
+    return calls
+
+
+@pytest.fixture(scope="session")
+def empty_template(create_database):
+    url = create_database()
+    Library.open(url).close()
+    return url
+
+
+@pytest.fixture
+def empty_url(create_database, empty_template, described):
+    return create_database(empty_template)
+
+
+@pytest.fixture
+def plain(empty_url):
+    """An empty library without the model. Whatever a test does to it, it must end healthy."""
+    with Library.open(empty_url, model="none") as library:
+        yield library
+        health = check_library(library.database)
+        assert (health.problems, health.waiting) == ((), 0)

@@ -1,0 +1,70 @@
+"""Any series of changes to a folder leaves the library in step with it."""
+
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from placeprint.store.health import check_library
+from support.albums import put, scene
+
+NAMES = st.sampled_from(["a.jpg", "b.jpg", "c.jpg", "d.jpg"])
+# A content is known by its latitude. Nought has no position.
+CONTENTS = st.integers(0, 4)
+
+
+def test_the_library_follows_its_folder(plain, tmp_path):
+    class Life(RuleBasedStateMachine):
+        def __init__(self):
+            super().__init__()
+            plain.remove(tmp_path)
+            self.on_disk, self.added = {}, {}
+
+        @initialize(contents=st.lists(CONTENTS, min_size=4, max_size=4))
+        def fill(self, contents):
+            for name, content in zip("abcd", contents, strict=True):
+                self.write(f"{name}.jpg", content)
+            self.add()
+
+        @rule(name=NAMES, content=CONTENTS)
+        def write(self, name, content):
+            put(tmp_path / name, scene(content, at=(content, 20) if content else None))
+            self.on_disk[name] = content
+
+        @rule(first=NAMES, second=NAMES)
+        def swap(self, first, second):
+            contents = self.on_disk[first], self.on_disk[second]
+            self.write(second, contents[0])
+            self.write(first, contents[1])
+
+        @rule()
+        def add(self):
+            assert not plain.add(tmp_path).failed
+            self.added = {name: content for name, content in self.on_disk.items() if content}
+            self.compare()
+
+        @rule(name=NAMES)
+        def remove(self, name):
+            content = self.added.get(name)
+            assert plain.remove(tmp_path / name) == (content is not None)
+            self.added = {other: held for other, held in self.added.items() if held != content}
+            self.compare()
+
+        @rule()
+        def reindex(self):
+            plain.reindex()
+            self.compare()
+
+        def teardown(self):
+            if self.on_disk:
+                self.add()
+            assert check_library(plain.database).problems == ()
+
+        def compare(self):
+            photos = list(plain.photos())
+            assert sorted(photo.latitude for photo in photos) == sorted(set(self.added.values()))
+            assert all(self.added[Path(photo.path).name] == photo.latitude for photo in photos)
+
+    quick = settings(max_examples=8, stateful_step_count=12, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(Life, settings=quick)
