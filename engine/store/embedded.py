@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from . import embedded_postgres as postgres
 from .embedded_folder import PORT, SUBFOLDER, ServerFolder, is_held, locked, locked_for_child
 
 IDLE_SECONDS = 60.0
+_LEAST_FREE_BYTES = 2**20
 _START_SECONDS = 600  # Recovery after a crash may replay gigabytes of log.
 
 
@@ -50,6 +52,9 @@ class EmbeddedServer:
                 postgres.initialise(folder, account, control)
             postgres.launch(folder, account)
             if not self._await_ready(launched=True):
+                # On a full disk the server cannot even log why it gave up.
+                if shutil.disk_usage(folder.path).free < _LEAST_FREE_BYTES:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
                 reason = postgres.complaint(folder.log.read_text(errors="replace"))
                 raise DatabaseError(f"The server in {folder.path} did not start: {reason}")
 
