@@ -24,8 +24,6 @@ Wanted = Literal["patches", "keypoints"]
 _EARLY_CONFIDENCE: dict[Method, float] = {"default": 0.7, "mvss": 0.5}
 # A photo that already looks like its best match is settled by finer patches. Others, such as covers, need keypoints.
 _LOOKS_ALIKE = 0.25
-# Once the patches are whole, the remaining keypoints seldom lift a confidence below this to an answer.
-_HOPELESS = 0.05
 _FLAT_SALIENCY = np.full((1, 1), 128, np.uint8)
 
 
@@ -98,11 +96,12 @@ def reply_to(received: Received, library: "Library", search: Search) -> Reply:
         unknown = Answer(status="unknown", reason=received.placeless, matches=answer.matches, bytes_sent=received.size)
         return Reply(answer=unknown, done=True)
     confident = answer.status == "located" and answer.confidence >= _EARLY_CONFIDENCE[search.method]
-    appearance = received.features.appearance
-    whole_patches = appearance is not None and appearance.patches.shape[2] == PATCH_BYTES
-    if confident or received.last or (whole_patches and answer.confidence < min(_HOPELESS, search.threshold)):
+    # No confidence is low enough to give up on: some covers and paintings are recognised only at the last level.
+    if confident or received.last:
         return Reply(answer=answer, done=True)
-    looks_alike = appearance is not None and not whole_patches and answer.confidence >= _LOOKS_ALIKE
+    appearance = received.features.appearance
+    coarse_patches = appearance is not None and appearance.patches.shape[2] < PATCH_BYTES
+    looks_alike = coarse_patches and answer.confidence >= _LOOKS_ALIKE
     # The link is thin both ways, so only the final answer lists all its matches.
     answer = replace(answer, matches=answer.matches[:1])
     return Reply(answer=answer, done=False, wanted="patches" if looks_alike else "keypoints")
