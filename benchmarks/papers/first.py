@@ -73,7 +73,7 @@ def sweeps(study: Study) -> Iterator[Table]:
         ]
     yield Table("thr, without the cap on phrases", rows)
     rows = []
-    for bandwidth in sorted({_PAPERS_BANDWIDTH, 60, 100, 200, 600, SETTINGS.bandwidth}):
+    for bandwidth in sorted({_PAPERS_BANDWIDTH, 60, 120, 600, SETTINGS.bandwidth}):
         settings = replace(SETTINGS, bandwidth=bandwidth)
         described = phrases if settings == SETTINGS else phrases_of(study, settings)
         rows.append({"bandwidth, px": round(bandwidth), **row(described)})
