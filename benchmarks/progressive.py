@@ -166,10 +166,10 @@ def draw(queries: Sequence[Query], curves: dict[Method, Curves]) -> Figure:
         ticks = [10, 20, 30, 40] if method == "mvss" else [1, 2, 5, 10, 20, 50]
         axes.set_xticks(ticks, list(map(str, ticks)))
         axes.minorticks_off()
-        axes.set(title=title, xlabel="kB sent (median)", ylabel="%, mean of the sets")
+        axes.set(title=title, xlabel="kB sent (median)", ylabel="%, mean of the sets", ylim=(30, 100))
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(title="order of keypoints", loc="lower right")
+    figure.axes[0].legend(title="order of keypoints", loc="upper left", ncols=2)
     figure.suptitle(f"Accuracy after each level, on {len(queries)} queries")
     return figure
 
