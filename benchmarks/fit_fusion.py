@@ -29,8 +29,9 @@ from .photo_set import DEFAULT_FOLDER, read_queries
 from .trials import ABSENT, SMALL_SIZES, TOWN, WHOLE, Trial, query_features, run_trials, town_trials
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "search" / "weights.json"
-PAIR_CUES = ("embedding", "patches", "inliers")
-CONTEXT_CUES = ("constant", "beyond_chance", "lead", "other_view", "background", "rival_inliers")
+KEYPOINT_CUES = ("consistent", "inliers")
+PAIR_CUES = ("embedding", "patches", *KEYPOINT_CUES)
+CONTEXT_CUES = ("constant", "library_size", "beyond_chance", "lead", "other_view", "background", "rival_inliers")
 
 Judged = list[tuple[Trial, Answer]]
 
@@ -62,7 +63,7 @@ def _fit_score(trials: Sequence[Trial], names: Sequence[str]) -> Cues:
 def _fit_confidence(trials: Sequence[Trial], score: Cues, names: Sequence[str]) -> Cues:
     """Logistic regression on whether the best match is right."""
     rankings = [rank(trial.evidence, score) for trial in trials]
-    cues = _matrix([confidence_cues(ranked) for ranked in rankings], names)
+    cues = _matrix([confidence_cues(ranked, t.photos) for t, ranked in zip(trials, rankings, strict=True)], names)
     right = [ranked[0].evidence.photo.place in t.query.accepted for t, ranked in zip(trials, rankings, strict=True)]
     signs, shares = np.where(right, 1, -1), np.array([trial_weight(trial) for trial in trials])
     return _named(minimize(lambda w: shares @ np.logaddexp(0, -signs * (cues @ w)), np.zeros(len(names))).x, names)
@@ -89,7 +90,7 @@ def fit_radius(trials: Sequence[Trial], weights: Weights, names: Sequence[str] =
 
 
 def judged(trials: Sequence[Trial], weights: Weights) -> Judged:
-    return [(trial, judge(trial.evidence, weights).answer(Search())) for trial in trials]
+    return [(trial, judge(trial.evidence, trial.photos, weights).answer(Search())) for trial in trials]
 
 
 def summary_row(name: str, results: Judged) -> str:
@@ -103,7 +104,7 @@ def summary_row(name: str, results: Judged) -> str:
 
 def report(trials: Sequence[Trial], without_model: Sequence[Trial]) -> None:
     weights = fit_radius(trials, fit(trials))
-    plain = fit_radius(without_model, fit(without_model, ["inliers"], ["constant", "lead"]), ["constant"])
+    plain = fit_radius(without_model, fit(without_model, KEYPOINT_CUES, ["constant", "lead"]), ["constant"])
     WEIGHTS_FILE.write_text(
         json.dumps({"with_model": asdict(weights), "without_model": asdict(plain)}, indent=2) + "\n"
     )
@@ -118,8 +119,9 @@ def report(trials: Sequence[Trial], without_model: Sequence[Trial]) -> None:
     )
     click.echo(summary_row("fitted", results))
     click.echo(summary_row("leave one set out", held_out))
-    for cues in (["embedding"], ["embedding", "patches"], ["embedding", "inliers"], ["patches", "inliers"]):
-        context = [name for name in CONTEXT_CUES if name != "beyond_chance" or "inliers" in cues]
+    needs = {"beyond_chance": "inliers", "rival_inliers": "inliers", "other_view": "patches", "background": "patches"}
+    for cues in (["embedding"], ["embedding", "patches"], ["embedding", *KEYPOINT_CUES], ["patches", *KEYPOINT_CUES]):
+        context = [name for name in CONTEXT_CUES if name not in needs or needs[name] in cues]
         click.echo(summary_row(" + ".join(cues), judged(trials, fit(trials, cues, context))))
     by_look = [replace(t, evidence=[each for each in t.evidence if each.by_look]) for t in trials]
     click.echo(summary_row("no phrase candidates", judged(by_look, fit(by_look))))

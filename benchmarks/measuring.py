@@ -1,13 +1,17 @@
 """Clocks, whole commands, and scoring, for the other benchmarks."""
 
 import os
+import socket
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import httpx
 
 from placeprint import Answer
 
@@ -41,6 +45,30 @@ def run_python(*arguments: object) -> Run:
 def run_command(db: Path | str, *arguments: object) -> Run:
     """The placeprint command, in a process of its own."""
     return run_python("-m", "placeprint", "--db", db, *arguments)
+
+
+@contextmanager
+def service(db: Path) -> Iterator[httpx.Client]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "placeprint", "--db", str(db), "serve", "--port", str(port)]
+    with (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
+    ):
+        try:
+            for _ in range(300):
+                with suppress(httpx.TransportError):
+                    if client.get("/healthz").is_success:
+                        break
+                time.sleep(0.1)
+            yield client
+        finally:
+            process.terminate()
+
+
+def post_photo(client: httpx.Client, path: Path) -> None:
+    client.post("/v1/locate", files={"photo": path.read_bytes()}).raise_for_status()
 
 
 def percent(outcomes: Iterable[bool]) -> float:

@@ -1,18 +1,13 @@
 """Times placeprint and pycolmap on the same photos and cores, from files to result, and prints the ratios."""
 
-import socket
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import click
-import httpx
 import numpy as np
 from PIL import Image
 
@@ -20,7 +15,7 @@ from placeprint import Library
 from placeprint.photos.manifest import read_manifest
 from placeprint.store.connection import stop_embedded
 
-from .measuring import run_command, run_python, seconds
+from .measuring import post_photo, run_command, run_python, seconds, service
 from .peer import Peer
 from .photo_set import DEFAULT_FOLDER, read_queries
 
@@ -30,30 +25,6 @@ _IMPORTS = "import click, cv2, numpy, onnxruntime, PIL.Image, psycopg, sqlalchem
 
 def compare(what: str, ours: float, theirs: float, unit: str = "ms") -> None:
     click.echo(f"| {what} | {ours:.1f} {unit} | {theirs:.1f} {unit} | {theirs / ours:.2f} |")
-
-
-@contextmanager
-def service(db: Path) -> Iterator[httpx.Client]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "placeprint", "--db", str(db), "serve", "--port", str(port)]
-    with (
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
-    ):
-        try:
-            for _ in range(300):
-                with suppress(httpx.TransportError):
-                    if client.get("/healthz").is_success:
-                        break
-                time.sleep(0.1)
-            yield client
-        finally:
-            process.terminate()
-
-
-def post_photo(client: httpx.Client, path: Path) -> None:
-    client.post("/v1/locate", files={"photo": path.read_bytes()}).raise_for_status()
 
 
 def enlarged(path: Path, folder: Path) -> Path:

@@ -14,7 +14,7 @@ from ..store.packing import PHRASES
 from ..vision.features import Features
 from .patches import patch_agreement
 from .phrase_scores import phrase_scores
-from .verification import verified_pairs
+from .verification import consistent_pairs, homography_inliers
 
 _LOOK_ALIKES = 16
 _PHRASE_CANDIDATES = 3
@@ -33,6 +33,7 @@ class Evidence:
     similarity: float = 0.0  # of the embeddings
     patches: float = 0.0
     phrases: float = 0.0
+    consistent: int = 0  # matched keypoints that move together
     inliers: int | None = None  # None: not verified
 
     @property
@@ -63,5 +64,7 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
             )
     best_looking = sorted(found, key=lambda photo_id: -found[photo_id].look)[:_VERIFIED_BY_LOOK]
     for photo_id, keypoints in load_keypoints(connection, {*by_phrases, *best_looking} & found.keys()).items():
-        found[photo_id] = replace(found[photo_id], inliers=len(verified_pairs(query.keypoints, keypoints)))
+        pairs = consistent_pairs(query.keypoints, keypoints)
+        inliers = homography_inliers(query.keypoints, keypoints, pairs)
+        found[photo_id] = replace(found[photo_id], consistent=len(pairs), inliers=len(inliers))
     return list(found.values())

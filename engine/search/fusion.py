@@ -51,11 +51,11 @@ def fitted_weights(*, with_model: bool) -> Weights:
     return Weights(**stored["with_model" if with_model else "without_model"])
 
 
-def judge(evidence: Sequence[Evidence], weights: Weights) -> Verdict:
+def judge(evidence: Sequence[Evidence], library_photos: int, weights: Weights) -> Verdict:
     ranked = rank(evidence, weights.score)
     if not ranked:
         return Verdict(matches=[])
-    log_odds = _weighted(confidence_cues(ranked), weights.confidence)
+    log_odds = _weighted(confidence_cues(ranked, library_photos), weights.confidence)
     share = _share_against_look_alikes(ranked)
     spot, scatter_m = blend_positions(ranked)
     radius_m = max(_LEAST_RADIUS_M, math.exp(_weighted(radius_cues(ranked), weights.radius)), scatter_m)
@@ -78,11 +78,12 @@ def pair_cues(evidence: Evidence) -> Cues:
     return {
         "embedding": evidence.similarity,
         "patches": math.sqrt(evidence.patches),
+        "consistent": math.log1p(evidence.consistent / 4),
         "inliers": math.log1p((evidence.inliers or 0) / 4),
     }
 
 
-def confidence_cues(ranked: Sequence[Scored]) -> Cues:
+def confidence_cues(ranked: Sequence[Scored], library_photos: int) -> Cues:
     """How the best match stands among the others. None is a sum, so duplicates and bursts add nothing."""
     best = ranked[0].evidence
     rivals = [each for each in ranked if each.evidence is not best and not same_place(best.photo, each.evidence.photo)]
@@ -95,6 +96,8 @@ def confidence_cues(ranked: Sequence[Scored]) -> Cues:
     floor = _TYPICAL_RIVAL if best.embedding is not None else 0.0
     return pair_cues(best) | {
         "constant": 1.0,
+        # A small library is less likely to show the place at all, so the same match proves less in it.
+        "library_size": min(1.0, math.log10(max(100, library_photos) / 100)),
         "beyond_chance": math.log(max(1.0, (best.inliers or 0) / _CHANCE_INLIERS)),
         "lead": math.log1p(max(0.0, ranked[0].score - max([floor, *(each.score for each in rivals)]))),
         "other_view": max(other_views, default=0.0),

@@ -12,13 +12,14 @@ from .verdict import Verdict
 
 
 def default(query: Features, snapshot: Snapshot, search: Search) -> Verdict:
-    return judge(gather_evidence(query, snapshot), fitted_weights(with_model=query.appearance is not None))
+    weights = fitted_weights(with_model=query.appearance is not None)
+    return judge(gather_evidence(query, snapshot), snapshot.photos, weights)
 
 
 METHODS: dict[Method, Callable[[Features, Snapshot, Search], Verdict]] = {"default": default, "sen": sen, "mvss": mvss}
 
 
 def answer_query(query: Features, snapshot: Snapshot, search: Search) -> Answer:
-    if search.near and not snapshot.photos:
+    if snapshot.allowed == []:
         return Answer(status="unknown", reason=f"no library photo lies within {search.within_km:g} km of that position")
     return METHODS[search.method](query, snapshot, search).answer(search)

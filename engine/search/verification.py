@@ -16,16 +16,27 @@ _STILL_PX = 2.0
 
 
 def verified_pairs(query: Keypoints, photo: Keypoints) -> Pairs:
-    """RANSAC's inliers to a homography, among the matches that their neighbours bear out."""
+    return homography_inliers(query, photo, consistent_pairs(query, photo))
+
+
+def consistent_pairs(query: Keypoints, photo: Keypoints) -> Pairs:
+    """The matches that others bear out. Unlike a homography, this holds for scenes with depth."""
     pairs = _without_stamps(query, photo, _mutual_nearest(query, photo))
-    pairs = _borne_out(query, photo, pairs[:_MOST_PAIRS])
+    return _unless_in_margin(query, photo, _borne_out(query, photo, pairs[:_MOST_PAIRS]))
+
+
+def homography_inliers(query: Keypoints, photo: Keypoints, pairs: Pairs) -> Pairs:
+    """Those of the pairs that RANSAC finds to lie on one plane."""
     if len(pairs) < _FEWEST_PAIRS:
         return pairs[:0]
     ours, theirs = query.points[pairs[:, 0]], photo.points[pairs[:, 1]]
     homography, inside = cv2.findHomography(ours, theirs, cv2.USAC_FAST, _REPROJECTION_PX, maxIters=200)
     if homography is None:
         return pairs[:0]
-    pairs = pairs[inside.ravel() > 0]
+    return _unless_in_margin(query, photo, pairs[inside.ravel() > 0])
+
+
+def _unless_in_margin(query: Keypoints, photo: Keypoints, pairs: Pairs) -> Pairs:
     return pairs[:0] if _in_margin(query, pairs[:, 0]) and _in_margin(photo, pairs[:, 1]) else pairs
 
 

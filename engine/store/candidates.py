@@ -52,9 +52,7 @@ class Snapshot:
 
     @cached_property
     def photos(self) -> int:
-        """How many there are to choose from."""
-        if self._allowed is not None:
-            return len(self._allowed)
+        """How many the library holds, bar the excluded."""
         [(count,)] = self.connection.execute("SELECT coalesce(sum(photos), 0) FROM placeprint.segments")
         return max(0, int(count) - len(self._search.excluded))
 
@@ -68,8 +66,8 @@ class Snapshot:
         }
         rows = self.connection.execute(POSTINGS_JOIN.format(kind=kind.name), parameters, binary=True)
         postings = kind.unpack(b"".join(data for (data,) in rows))
-        if self._allowed is not None:
-            return postings.take(np.flatnonzero(np.isin(postings["photo"], self._allowed)))
+        if self.allowed is not None:
+            return postings.take(np.flatnonzero(np.isin(postings["photo"], self.allowed)))
         if self._search.excluded:
             return postings.take(np.flatnonzero(~np.isin(postings["photo"], list(self._search.excluded))))
         return postings
@@ -79,15 +77,16 @@ class Snapshot:
         # An HNSW scan returns at most ef_search rows unless it may go on when a filter has dropped some.
         self.connection.execute("SET LOCAL hnsw.ef_search = 200; SET LOCAL hnsw.iterative_scan = strict_order")
         parameters = {
-            "ids": integers(self._search.excluded if self._allowed is None else self._allowed),
+            "ids": integers(self._search.excluded if self.allowed is None else self.allowed),
             "embedding": "[" + ",".join(f"{value:.5f}" for value in embedding.tolist()) + "]",
             "count": count,
         }
-        query = NEAREST_EMBEDDINGS if self._allowed is None else _NEAREST_ALLOWED
+        query = NEAREST_EMBEDDINGS if self.allowed is None else _NEAREST_ALLOWED
         return [photo_id for (photo_id,) in self.connection.execute(query, parameters)]
 
     @cached_property
-    def _allowed(self) -> list[int] | None:
+    def allowed(self) -> list[int] | None:
+        """The ids of the photos in the search's circle, or None if it has none."""
         near, within_km = self._search.near, self._search.within_km
         if near is None or within_km is None:
             return None

@@ -22,12 +22,13 @@ def evidence(number, latitude=None, longitude=None, place=None, *, shot=None, st
         embedding=embedding,
         similarity=0.8 * strength,
         patches=0.2 * strength**2,
+        consistent=int(80 * strength**4),
         inliers=int(60 * strength**4),
     )
 
 
 def answer(*found):
-    return judge(found, fitted_weights(with_model=True)).answer(Search())
+    return judge(found, 1000, fitted_weights(with_model=True)).answer(Search())
 
 
 def test_a_strong_match_is_located_and_a_weak_one_is_not():
