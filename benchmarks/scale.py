@@ -37,7 +37,7 @@ def plans(library: Library, query: Features) -> str:
             "terms": integers(distinct_terms(phrases).tolist()),
             "ids": "{}",
             "embedding": str(query.appearance.embedding.tolist()),
-            "count": 16,
+            "count": 64,
         }
         return "\n".join(
             line[:110]

@@ -4,9 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from .errors import LimitError, PhotoError
 from .model import load_embedder
@@ -16,14 +14,13 @@ from .photos.tags import Tags, read_tags
 from .store import intake
 from .store.catalogue import path_text
 from .store.connection import Database
-from .store.indexing import Progress, settle
+from .store.indexing import settle
 from .store.intake import Arrival, Change, KnownFile, Label
 from .store.transactions import Connection, reading, writing
 from .store.vocabularies import VocabularyCache
 from .vision.features import Features, extract_features, make_thumbnail
-from .workers import in_parallel, prepare_libraries
+from .workers import Progress, batched, in_parallel, prepare_libraries
 
-Item = TypeVar("Item")
 Describe = Callable[[bytes], tuple[Features, bytes]]
 
 # PostgreSQL's index on paths takes rows of 2,704 bytes.
@@ -103,7 +100,7 @@ class Adding:
         if work:
             self._prepare()
         indexed = 0
-        for number, batch in enumerate(_batched(in_parallel(self._read, work, threads, ahead=16), _STORED_AT_ONCE)):
+        for number, batch in enumerate(batched(in_parallel(self._read, work, threads, ahead=16), _STORED_AT_ONCE)):
             self._summary.failed += [each for each in batch if isinstance(each, Failed)]
             self._store([each for each in batch if isinstance(each, _Reading)])
             self._progress("Reading photos", number * _STORED_AT_ONCE + len(batch), len(work))
@@ -123,7 +120,7 @@ class Adding:
                 self._summary.failed.append(outcome)
             elif outcome.position or outcome.place or path_text(outcome.path) not in by_path:
                 by_path[path_text(outcome.path)] = outcome
-        for paths in _batched(by_path, _LOOKED_UP_AT_ONCE):
+        for paths in batched(by_path, _LOOKED_UP_AT_ONCE):
             with reading(self._database) as connection:
                 known_files = intake.known_files(connection, paths)
             for path in paths:
@@ -190,9 +187,3 @@ def _with_given(tags: Tags, found: Found, earlier: Label) -> Tags:
     if earlier.source == "manifest" and not found.position:
         tags = replace(tags, position=earlier.position, source=earlier.source, problem=None)
     return replace(tags, place=tags.place or earlier.place)
-
-
-def _batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

@@ -4,7 +4,7 @@ import io
 import os
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,11 +13,11 @@ import httpx
 from PIL import Image
 
 from .answers import Answer, Search
+from .batch import locate_each
 from .errors import PhotoError, ServiceError
+from .hosts import is_loopback
 from .photos.decode import decode, read_photo
-from .photos.discover import Failed, Found, discover
-from .service.settings import is_loopback
-from .workers import in_parallel
+from .workers import Progress, no_progress
 
 _DEFAULTS = Search()
 REQUESTS_AT_ONCE = 4
@@ -66,7 +66,7 @@ class Client:
         self,
         paths: Iterable[Path],
         search: Search = _DEFAULTS,
-        progress: Callable[[str, int, int | None], None] = lambda step, done, total: None,
+        progress: Progress = no_progress,
     ) -> Iterator[Answer]:
         """Answers for photos, folders and manifests, in order. A bad file gets the status "error"."""
         return locate_each(paths, lambda path: self.locate(path, search), progress, REQUESTS_AT_ONCE)
@@ -108,27 +108,6 @@ class Client:
                 return self._http.request(method, path, **arguments)
         except httpx.RequestError as error:
             raise ServiceError(f"{self._name} cannot be reached ({error}). Is `placeprint serve` running?") from error
-
-
-def locate_each(
-    paths: Iterable[Path],
-    locate: Callable[[Path], Answer],
-    progress: Callable[[str, int, int | None], None],
-    threads: int | None,
-) -> Iterator[Answer]:
-    files = [each for each in discover(paths) if isinstance(each, Found | Failed)]
-
-    def answer_for(file: Found | Failed) -> Answer:
-        try:
-            if isinstance(file, Failed):
-                raise PhotoError(file.reason)
-            return locate(file.path)
-        except PhotoError as error:
-            return Answer(path=str(file.path), status="error", reason=str(error))
-
-    for done, answer in enumerate(in_parallel(answer_for, files, threads), start=1):
-        progress("Locating", done, len(files))
-        yield answer
 
 
 def search_parameters(search: Search) -> dict[str, str | float]:

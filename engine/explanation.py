@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from .answers import Answer, Located, Match, Search
-from .library import Library, unless_placeless
+from .library import Library
 from .photos.decode import decode
 from .search.verification import verified_pairs
 from .store.indexing import index_entry
-from .vision.features import Features, extract_features
+from .vision.features import Features
 from .vision.keypoints import Keypoints
 from .vision.regions import Regions
 
@@ -67,10 +67,9 @@ class Explanation:
 
 def explain(library: Library, data: bytes, search: Search = _DEFAULTS, *, name: str = "") -> Explanation:
     """The answer that `Library.locate` gives for a file's bytes, with its evidence. It opens no library file."""
-    picture, is_default = decode(data), search.method == "default"
-    features = extract_features(picture, library.embedder() if is_default else None)
-    answer = library.locate_features(features, search)
-    answer = replace(unless_placeless(answer, picture, features) if is_default else answer, path=name)
+    picture = decode(data)
+    answer, features = library.search_picture(picture, search)
+    answer = replace(answer, path=name)
     library.record(answer, search)
     with library.snapshot(search) as snapshot:
         entry = snapshot and index_entry(0, features.keypoints, features.saliency, snapshot.vocabulary)

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 
 from .adding import Adding, AddSummary, arrival_of, describe_photo
 from .answers import Answer, Search
+from .batch import locate_each
 from .earth import Position
 from .errors import ModelError, PhotoError
 from .model import MODEL_NAME, NO_MODEL, fetch_model, load_embedder
 from .photos.decode import decode, read_photo
-from .photos.discover import Failed, Found, absolute, discover
+from .photos.discover import Found, absolute, discover
 from .photos.manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest
 from .photos.tags import read_tags
 from .search.methods import answer_query
@@ -28,14 +29,13 @@ from .store.candidates import Snapshot
 from .store.catalogue import LibraryStatus, Photo, path_text
 from .store.connection import Database
 from .store.features import load_features, load_thumbnails
-from .store.indexing import Progress, no_progress
 from .store.schema import ensure_schema
 from .store.table_indexes import rebuild_indexes
 from .store.transactions import Connection, reading, transaction, writing
 from .store.vocabularies import VocabularyCache
 from .vision.appearance import Embedder
 from .vision.features import FEATURE_SETTINGS, Features, extract_features, why_placeless
-from .workers import core_count, in_parallel, prepare_libraries
+from .workers import Progress, core_count, no_progress, prepare_libraries
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -127,13 +127,16 @@ class Library:
     def find(self, path: PathLike) -> set[int]:
         """The ids of the photos at a path: a file, a folder, or a manifest's files. They need not exist any more."""
         named = [Path(path)]
-        if named[0].suffix.lower() in MANIFEST_SUFFIXES:
+        if _is_manifest(named[0]):
             named = [row.path for row in scan_manifest(named[0]) if not isinstance(row, BadLine)]
+        spellings = [path, *map(absolute, named), *(each.absolute() for each in named)]
         with reading(self.database) as connection:
-            listed = catalogue.ids_at_paths(connection, [path_text(path), *(path_text(absolute(p)) for p in named)])
+            listed = catalogue.ids_at_paths(connection, list(map(path_text, spellings)))
             if listed or not os.fspath(path):
                 return set(listed.values())
-            return set(catalogue.ids_under(connection, path_text(os.path.realpath(path))))
+            # Photos that an add reached through a linked subfolder are listed under the link.
+            folders = {Path(path).resolve(), absolute(Path(path).absolute())}
+            return {each for folder in folders for each in catalogue.ids_under(connection, path_text(folder))}
 
     def remove(self, paths: Paths) -> int:
         """Remove the photos that `find` finds, with their copies, and return how many. No file is touched."""
@@ -153,7 +156,7 @@ class Library:
     def locate(self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "") -> Answer:
         """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError."""
         data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
-        answer = self._locate_picture(decode(data), search, self._embedder_for(search), self._spare)
+        answer, _ = self.search_picture(decode(data), search)
         answer = replace(answer, path=name if isinstance(photo, bytes) else os.fspath(photo))
         self.record(answer, search)
         return answer
@@ -162,28 +165,25 @@ class Library:
         self, paths: Paths, search: Search = _DEFAULTS, progress: Progress = no_progress
     ) -> Iterator[Answer]:
         """Answers for photos, folders and manifests, in order, on every core. A bad file gets the status "error"."""
-        files = [each for each in discover(path_list(paths)) if isinstance(each, Found | Failed)]
-        embedder = self._embedder_for(search) if files else None
-        spare = self._spare if len(files) < core_count() else None
+        named, embedder = path_list(paths), self._embedder_for(search)
+        # A lone photo leaves a core free for the model.
+        spare = self._spare if len(named) == 1 and not named[0].is_dir() and not _is_manifest(named[0]) else None
 
-        def answer_for(file: Found | Failed) -> Answer:
-            try:
-                if isinstance(file, Failed):
-                    raise PhotoError(file.reason)
-                picture = decode(read_photo(file.path))
-            except PhotoError as error:
-                return Answer(path=str(file.path), status="error", reason=str(error))
-            answer = replace(self._locate_picture(picture, search, embedder, spare), path=str(file.path))
+        def locate(path: Path) -> Answer:
+            answer, _ = self._search_picture(decode(read_photo(path)), search, embedder, spare)
+            answer = replace(answer, path=str(path))
             self.record(answer, search)
             return answer
 
-        for done, answer in enumerate(in_parallel(answer_for, files), start=1):
-            progress("Locating", done, len(files))
-            yield answer
+        return locate_each(named, locate, progress)
 
     def locate_picture(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> Answer:
         """The answer for (h, w, 3) RGB pixels, on the calling thread. It is not kept in the history."""
-        return self._locate_picture(picture, search, self._embedder_for(search), None)
+        return self._search_picture(picture, search, self._embedder_for(search), None)[0]
+
+    def search_picture(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> tuple[Answer, Features]:
+        """The same with the features that were extracted, on two cores."""
+        return self._search_picture(picture, search, self._embedder_for(search), self._spare)
 
     def locate_features(self, features: Features, search: Search = _DEFAULTS) -> Answer:
         """The answer for features that are already extracted. It is not kept in the history."""
@@ -261,12 +261,12 @@ class Library:
     def _embedder_for(self, search: Search) -> Embedder | None:
         return load_embedder(self._model_folder) if self.uses_model() and search.method == "default" else None
 
-    def _locate_picture(
+    def _search_picture(
         self, picture: NDArray[np.uint8], search: Search, embedder: Embedder | None, spare: Executor | None
-    ) -> Answer:
+    ) -> tuple[Answer, Features]:
         features = extract_features(picture, embedder, spare)
         answer = self.locate_features(features, search)
-        return unless_placeless(answer, picture, features) if search.method == "default" else answer
+        return unless_placeless(answer, picture, features) if search.method == "default" else answer, features
 
     @property
     def _model_folder(self) -> Path | None:
@@ -281,6 +281,10 @@ class Library:
 def unless_placeless(answer: Answer, picture: NDArray[np.uint8], features: Features) -> Answer:
     reason = why_placeless(picture, features.keypoints)
     return Answer(status="unknown", reason=reason, matches=answer.matches) if reason else answer
+
+
+def _is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in MANIFEST_SUFFIXES
 
 
 def path_list(paths: Paths) -> list[Path]:

@@ -5,13 +5,27 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+Progress = Callable[[str, int, int | None], None]
+"""Told the step's name, how much of it is done, and its total if that is known."""
+
 # Beyond this the GIL, not the cores, sets the pace, and each thread costs memory and a connection.
 _MOST_THREADS = 16
+
+
+def no_progress(step: str, done: int, total: int | None) -> None:
+    """The Progress of a caller who shows none."""
+
+
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
 
 
 def core_count() -> int:

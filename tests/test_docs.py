@@ -82,11 +82,11 @@ def test_help_imports_nothing_heavy():
 
 
 LAYERS = [
-    {"answers", "earth", "errors", "workers"},
+    {"answers", "earth", "errors", "hosts", "workers"},
     {"vision", "photos", "demo"},
     {"store"},
     {"search"},
-    {"library", "adding", "model", "cluster"},
+    {"library", "adding", "batch", "model", "cluster"},
     {"geotagging", "evaluation", "progressive", "explanation", "client"},
     {"commands", "service", "__init__", "__main__"},
 ]

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..workers import Progress, no_progress
 from .output import printable
 
 if TYPE_CHECKING:
     from ..adding import AddSummary
-    from ..store.indexing import Progress
 
 
 def say(text: str) -> None:
@@ -19,10 +19,10 @@ def say(text: str) -> None:
 
 
 @contextmanager
-def progress_bar(*, beside_rows: bool = False) -> Iterator["Progress"]:
+def progress_bar(*, beside_rows: bool = False) -> Iterator[Progress]:
     """A bar on a terminal, and nothing elsewhere. Rows that stream to the same terminal would tear it."""
     if not sys.stderr.isatty() or (beside_rows and sys.stdout.isatty()):
-        yield lambda step, done, total: None
+        yield no_progress
         return
     from rich import console, progress
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import click
 
-from ..service.settings import DEFAULT_PORT, MB, Settings, is_loopback
+from ..hosts import is_loopback
+from ..service.settings import DEFAULT_PORT, MB, Settings
 from .messages import say
 from .options import Command, Target
 

@@ -15,9 +15,8 @@ from ..errors import PhotoError, PlaceprintError
 from ..library import Library, PathLike, unless_placeless
 from ..photos.decode import decode, read_photo
 from ..store.catalogue import Photo
-from ..store.indexing import Progress, no_progress
 from ..vision.features import Features, extract_features
-from ..workers import in_parallel
+from ..workers import Progress, in_parallel, no_progress
 from .held_out import HeldOut
 from .metrics import DEEPEST_RANK, Trial
 from .report import Report

@@ -18,9 +18,8 @@ from ..photos.tags import Tags, read_tags
 from ..store.anchors import anchors_of, files_with_place_only
 from ..store.catalogue import ids_at_paths, path_text, read_settings
 from ..store.estimates import recall_estimate
-from ..store.indexing import Progress, no_progress
 from ..store.transactions import reading
-from ..workers import in_parallel
+from ..workers import Progress, in_parallel, no_progress
 from .tracks import Anchor, Interpolation, Tracks
 from .weighing import picture_search, weigh
 

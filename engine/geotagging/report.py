@@ -13,9 +13,8 @@ from ..earth import metres_between
 from ..errors import PhotoError
 from ..library import Library, PathLike
 from ..photos.decode import decode, read_photo
-from ..store.indexing import Progress, no_progress
 from ..vision.features import make_thumbnail
-from ..workers import in_parallel
+from ..workers import Progress, in_parallel, no_progress
 from .destinations import open_destination
 from .estimating import Estimate, Geotagging
 

@@ -8,7 +8,7 @@ from ..errors import PhotoError
 from ..library import Paths, path_list
 from ..photos.discover import Failed, Found, discover
 from ..photos.sidecar import undo_estimate, write_estimate
-from ..store.indexing import Progress, no_progress
+from ..workers import Progress, no_progress
 from .estimating import Geotagging
 
 

@@ -13,11 +13,13 @@ from .claim import Claim
 from .discover import Found
 from .embedded import embedded_claims
 from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
-from .marks import ESTIMATE_MARK, estimate_mark
+from .marks import estimate_mark
 from .takeout import takeout_claim
 from .xmp import parse_packet, xmp_claim
 
-__all__ = ["ESTIMATE_MARK", "Tags", "estimate_mark", "read_tags"]
+__all__ = ["SOURCES", "Tags", "estimate_mark", "read_tags"]
+
+SOURCES = ("manifest", "sidecar", "takeout", "exif", "xmp")  # of a position; the first that has one wins
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from ..answers import Answer, Search
-from ..client import REQUESTS_AT_ONCE, Client, locate_each, search_parameters
+from ..batch import locate_each
+from ..client import REQUESTS_AT_ONCE, Client, search_parameters
 from ..errors import ModelError, ServiceError
 from ..model import MODEL_NAME, NO_MODEL, load_embedder
 from ..photos.decode import decode, read_photo
 from ..vision.appearance import Embedder
 from ..vision.features import FEATURE_SETTINGS
+from ..workers import Progress, no_progress
 from .frames import MEDIA_TYPE, VERSION, Frame
 from .orders import NO_SEN, USUAL_ORDERS, Order
 from .receiving import Offer, Reply, Wanted, model_for, offer_of, receive, reply_to
@@ -77,7 +79,7 @@ class Progressive:
         self,
         paths: Iterable[Path],
         search: Search = _DEFAULTS,
-        progress: Callable[[str, int, int | None], None] = lambda step, done, total: None,
+        progress: Progress = no_progress,
         *,
         order: Order | None = None,
     ) -> Iterator[Answer]:

@@ -14,9 +14,15 @@ from ..store.packing import PHRASES
 from ..vision.features import Features
 from .patches import patch_agreement
 from .phrase_scores import phrase_scores
+from .places import same_place
 from .verification import consistent_pairs, homography_inliers
 
+# Two library photos whose embeddings have this cosine are one shot: duplicates, or of a burst.
+SAME_SHOT = 0.93
+
+_NEAREST_EMBEDDINGS = 64
 _LOOK_ALIKES = 16
+_SHOTS_OF_A_BURST = 4
 _PHRASE_CANDIDATES = 3
 _VERIFIED_BY_LOOK = 3
 # The stop list: a block this long holds a phrase that too many photos share to tell any apart.
@@ -48,11 +54,12 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
     postings = snapshot.postings(PHRASES, phrases, longest_block=LONGEST_BLOCK)
     # Without the model, phrases alone must bring the right photo.
     by_phrases = phrase_scores(phrases, postings, snapshot.photos, _PHRASE_CANDIDATES if appearance else _LOOK_ALIKES)
-    by_look = snapshot.look_alikes(appearance.embedding, _LOOK_ALIKES) if appearance else []
-    photos = photos_by_id(connection, {*by_phrases, *by_look})
+    nearest = snapshot.look_alikes(appearance.embedding, _NEAREST_EMBEDDINGS) if appearance else {}
+    photos = photos_by_id(connection, {*by_phrases, *nearest})
+    by_look = _without_bursts([(photos[each], nearest[each]) for each in nearest if each in photos])
     found = {
         photo_id: Evidence(photo=photos[photo_id], by_look=photo_id in by_look, phrases=by_phrases.get(photo_id, 0.0))
-        for photo_id in sorted(photos)
+        for photo_id in sorted(photos.keys() & {*by_phrases, *by_look})
     }
     if appearance:
         for photo_id, theirs in load_appearances(connection, found).items():
@@ -68,3 +75,17 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
         inliers = homography_inliers(query.keypoints, keypoints, pairs)
         found[photo_id] = replace(found[photo_id], consistent=len(pairs), inliers=len(inliers))
     return list(found.values())
+
+
+def _without_bursts(nearest: list[tuple[Photo, NDArray[np.float32]]]) -> list[int]:
+    """The first ids, with few of any one shot. A long burst would otherwise hide other places' look-alikes."""
+    kept: list[tuple[Photo, NDArray[np.float32]]] = []
+    for photo, embedding in nearest:
+        if len(kept) == _LOOK_ALIKES:
+            break
+        if (
+            sum(embedding @ theirs >= SAME_SHOT and same_place(photo, other) for other, theirs in kept)
+            < _SHOTS_OF_A_BURST
+        ):
+            kept.append((photo, embedding))
+    return [photo.id for photo, _ in kept]

@@ -10,14 +10,14 @@ from importlib import resources
 
 from ..answers import Located
 from ..earth import mean_position
-from .evidence import Evidence
+from .evidence import SAME_SHOT, Evidence
 from .places import SAME_PLACE_M, metres_apart, same_place
 from .verdict import Verdict
 
 Cues = dict[str, float]
 
-# Cosines between two library photos' embeddings. Duplicates and the photos of a burst are one shot.
-_UNLIKE, _ALIKE, _SAME_SCENE, _SAME_SHOT = 0.6, 0.7, 0.8, 0.93
+# Cosines between two library photos' embeddings.
+_UNLIKE, _ALIKE, _SAME_SCENE = 0.6, 0.7, 0.8
 # Beyond this, two photos cannot both be right, whatever their places are called.
 _ELSEWHERE_M = 300.0
 # What wrong photos commonly reach. A library too small to hold any must not make a match look better.
@@ -91,7 +91,7 @@ def confidence_cues(ranked: Sequence[Scored], library_photos: int) -> Cues:
     other_views = [
         math.sqrt(each.evidence.patches) * min(1.0, (likeness - _ALIKE) / (_SAME_SCENE - _ALIKE))
         for each in ranked[1:]
-        if _ALIKE < (likeness := _likeness(best, each.evidence)) < _SAME_SHOT
+        if _ALIKE < (likeness := _likeness(best, each.evidence)) < SAME_SHOT
     ]
     floor = _TYPICAL_RIVAL if best.embedding is not None else 0.0
     return pair_cues(best) | {
@@ -120,7 +120,7 @@ def blend_positions(ranked: Sequence[Scored]) -> tuple[Located, float]:
     views: list[Scored] = []
     for each in ranked:
         repeats = any(
-            _likeness(view.evidence, each.evidence) >= _SAME_SHOT and _metres(view, each) < 1 for view in views
+            _likeness(view.evidence, each.evidence) >= SAME_SHOT and _metres(view, each) < 1 for view in views
         )
         if _metres(ranked[0], each) <= _ELSEWHERE_M and not repeats:
             views.append(each)
@@ -151,7 +151,7 @@ def _share_against_look_alikes(ranked: Sequence[Scored]) -> float:
         else:
             # Two names may be neighbours, which the fitted lead allows for. One picture under two names is a conflict.
             names = {best.evidence.photo.place, each.evidence.photo.place} - {None}
-            elsewhere = len(names) > 1 and _likeness(best.evidence, each.evidence) >= _SAME_SHOT
+            elsewhere = len(names) > 1 and _likeness(best.evidence, each.evidence) >= SAME_SHOT
         if elsewhere:
             return 1 / (1 + math.exp(each.score - best.score))
     return 1.0

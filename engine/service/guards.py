@@ -8,8 +8,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..hosts import is_loopback
 from .problems import problem
-from .settings import Settings, is_loopback
+from .settings import Settings
 
 _log = logging.getLogger("placeprint.service")
 

@@ -1,6 +1,5 @@
 """What can be set about a service. It imports nothing heavy, since `--help` shows the defaults."""
 
-import ipaddress
 from dataclasses import dataclass
 
 MB = 1_000_000
@@ -21,11 +20,3 @@ class Settings:
     sessions: int = 2000  # of progressive search, in the whole library
     session_seconds: float = 120.0  # how long a session waits for its next level
     tiles: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
-
-
-def is_loopback(host: str) -> bool:
-    """Judged by the text alone: what another name resolves to is up to its owner."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"

@@ -9,11 +9,11 @@ from psycopg import sql
 
 from ..errors import DatabaseError
 from ..vision.features import FEATURE_SETTINGS
+from ..workers import Progress, no_progress
 from .backup_file import Backup, Manifest, new_backup
 from .catalogue import read_settings
 from .citus import is_distributed, reading_whole
 from .connection import Database
-from .indexing import Progress, no_progress
 from .schema import REVISION
 from .table_indexes import HNSW_INDEX, create_index, drop_index
 from .tables import metadata

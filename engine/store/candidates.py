@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..answers import Search
 from ..earth import EARTH_RADIUS_M
+from .features import unpack_embedding
 from .packing import Kind, Postings, distinct_terms
 from .transactions import Connection, integers
 from .vocabularies import StoredVocabulary
@@ -22,13 +23,13 @@ POSTINGS_JOIN = """
     GROUP BY s.id
 """
 NEAREST_EMBEDDINGS = """
-    SELECT photo_id FROM placeprint.embeddings JOIN placeprint.photos ON id = photo_id
+    SELECT photo_id, embedding FROM placeprint.embeddings JOIN placeprint.photos ON id = photo_id
     WHERE segment_id IS NOT NULL AND photo_id <> ALL (%(ids)s::integer[])
     ORDER BY embedding <#> %(embedding)s::halfvec LIMIT %(count)s
 """
 # Adding zero keeps the planner off the HNSW index, which would give up before it found the few allowed photos.
 _NEAREST_ALLOWED = """
-    SELECT photo_id FROM placeprint.embeddings WHERE photo_id = ANY (%(ids)s::integer[])
+    SELECT photo_id, embedding FROM placeprint.embeddings WHERE photo_id = ANY (%(ids)s::integer[])
     ORDER BY (embedding <#> %(embedding)s::halfvec) + 0 LIMIT %(count)s
 """
 _WITHIN = """
@@ -72,8 +73,8 @@ class Snapshot:
             return postings.take(np.flatnonzero(~np.isin(postings["photo"], list(self._search.excluded))))
         return postings
 
-    def look_alikes(self, embedding: NDArray[np.float32], count: int) -> list[int]:
-        """The ids of the photos with the nearest embeddings, nearest first."""
+    def look_alikes(self, embedding: NDArray[np.float32], count: int) -> dict[int, NDArray[np.float32]]:
+        """The nearest embeddings by their photos' ids, nearest first."""
         # An HNSW scan returns at most ef_search rows unless it may go on when a filter has dropped some.
         self.connection.execute("SET LOCAL hnsw.ef_search = 200; SET LOCAL hnsw.iterative_scan = strict_order")
         parameters = {
@@ -82,7 +83,8 @@ class Snapshot:
             "count": count,
         }
         query = NEAREST_EMBEDDINGS if self.allowed is None else _NEAREST_ALLOWED
-        return [photo_id for (photo_id,) in self.connection.execute(query, parameters)]
+        rows = self.connection.execute(query, parameters, binary=True)
+        return {photo_id: unpack_embedding(data) for photo_id, data in rows}
 
     @cached_property
     def allowed(self) -> list[int] | None:

@@ -54,11 +54,11 @@ def recall_estimate(connection: Connection, question: str) -> Answer | None:
 
 
 def forget_estimates(connection: Connection, photo_ids: Collection[int]) -> None:
-    """Delete the answers about these photos' files, and those that took their position or place from them."""
+    """Delete the answers about these photos' files, and those that list them among their matches."""
     ids = integers(photo_ids)
     files = connection.execute("SELECT path FROM placeprint.files WHERE photo_id = ANY(%s::integer[])", [ids])
     connection.execute(
         "DELETE FROM placeprint.estimates WHERE path = ANY(%s::text[])"
-        " OR status = 'located' AND EXISTS (SELECT FROM unnest(match_ids) id WHERE id = ANY(%s::integer[]))",
+        " OR EXISTS (SELECT FROM unnest(match_ids) id WHERE id = ANY(%s::integer[]))",
         [[path for (path,) in files], ids],
     )

@@ -64,7 +64,7 @@ def load_appearances(connection: Connection, photo_ids: Collection[int]) -> dict
     )
     return {
         photo_id: Appearance(
-            embedding=np.frombuffer(embedding, ">f2", offset=len(_HALFVEC_HEADER)).astype(np.float32),
+            embedding=unpack_embedding(embedding),
             patches=np.frombuffer(patches, np.uint8).reshape(-1, columns, WIDTH // 8),
         )
         for photo_id, embedding, patches, columns in rows
@@ -82,6 +82,10 @@ def load_features(connection: Connection, photo_ids: Collection[int]) -> dict[in
 
 def load_thumbnails(connection: Connection, photo_ids: Collection[int]) -> dict[int, bytes]:
     return dict(_select(connection, "thumbnail", photo_ids))
+
+
+def unpack_embedding(halfvec: bytes) -> NDArray[np.float32]:
+    return np.frombuffer(halfvec, ">f2", offset=len(_HALFVEC_HEADER)).astype(np.float32)
 
 
 def _select(connection: Connection, columns: str, photo_ids: Collection[int], join: str = "") -> list[Any]:

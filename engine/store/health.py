@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from safetensors import SafetensorError
 
 from ..vision.keypoints import PLANE_BYTES
+from ..workers import Progress, no_progress
 from .citus import reading_whole
 from .connection import Database
 from .index_audit import Finding, audit_segment
-from .indexing import Progress, no_progress
 from .segments import list_segments
 from .table_indexes import HNSW_INDEX, unusable_indexes
 from .transactions import Connection

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..vision.keypoints import Keypoints
 from ..vision.phrases import find_phrases
 from ..vision.regions import Regions
 from ..vision.vocabulary import TRAINING_PHOTOS, Vocabulary, train_vocabulary
-from ..workers import in_parallel
+from ..workers import Progress, batched, in_parallel, no_progress
 from .catalogue import count_change
 from .estimates import forget_estimates
 from .features import load_keypoints, load_saliency
@@ -29,19 +29,12 @@ from .segments import (
 from .transactions import Connection, copy_rows, integers, new_ids
 from .vocabularies import StoredVocabulary, VocabularyCache, replace_vocabulary
 
-Progress = Callable[[str, int, int | None], None]
-"""Told the step's name, how much of it is done, and its total if that is known."""
-
 # From about here the vocabulary has its full size, and more photos only move it a little.
 _MATURE_PHOTOS = 1000
 _PHOTOS_AT_ONCE = 128
 _REGION_COLUMNS = {"photo_id": "int4", "region": "int2"} | dict.fromkeys(
     ("x", "y", "saliency", "share", "weight"), "float4"
 )
-
-
-def no_progress(step: str, done: int, total: int | None) -> None:
-    """The Progress of a caller who shows none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +58,7 @@ def stored_entries(connection: Connection, photo_ids: Sequence[int], vocabulary:
     """The photos' entries, worked out from their stored features on every core, a batch at a time."""
 
     def batches() -> Iterator[list[tuple[int, Keypoints, NDArray[np.uint8]]]]:
-        for batch in _batches(photo_ids, min(_PHOTOS_AT_ONCE, 1 + len(photo_ids) // 16)):
+        for batch in batched(photo_ids, min(_PHOTOS_AT_ONCE, 1 + len(photo_ids) // 16)):
             keypoints, saliency = load_keypoints(connection, batch), load_saliency(connection, batch)
             yield [(photo_id, keypoints[photo_id], saliency[photo_id]) for photo_id in batch]
 
@@ -126,7 +119,7 @@ def _is_starved(stored: StoredVocabulary) -> bool:
 def _train(connection: Connection, photo_ids: Sequence[int]) -> Vocabulary:
     sample = sorted(np.random.default_rng(0).permutation(photo_ids)[:TRAINING_PHOTOS].tolist())
     descriptors = []
-    for batch in _batches(sample, _PHOTOS_AT_ONCE):
+    for batch in batched(sample, _PHOTOS_AT_ONCE):
         keypoints = load_keypoints(connection, batch)
         descriptors += [keypoints[photo_id].descriptors for photo_id in batch]
     return train_vocabulary(descriptors)
@@ -134,7 +127,7 @@ def _train(connection: Connection, photo_ids: Sequence[int]) -> Vocabulary:
 
 def _index(connection: Connection, photo_ids: Sequence[int], stored: StoredVocabulary, progress: Progress) -> None:
     done = 0
-    for members in _batches(photo_ids, MAX_SEGMENT_PHOTOS):
+    for members in batched(photo_ids, MAX_SEGMENT_PHOTOS):
         runs: dict[Kind, list[Postings]] = {kind: [] for kind in KINDS}
         for entries in stored_entries(connection, members, stored.vocabulary):
             _store_entries(connection, entries)
@@ -193,7 +186,3 @@ def _delete(connection: Connection, photo_ids: Collection[int]) -> int:
 
 def _ids(connection: Connection, condition: str) -> list[int]:
     return sorted(photo_id for (photo_id,) in connection.execute(f"SELECT id FROM placeprint.photos WHERE {condition}"))
-
-
-def _batches(photo_ids: Sequence[int], size: int) -> Iterator[Sequence[int]]:
-    return (photo_ids[start : start + size] for start in range(0, len(photo_ids), size))

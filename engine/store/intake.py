@@ -13,6 +13,7 @@ from enum import StrEnum
 from psycopg.rows import class_row
 
 from ..answers import Located
+from ..photos.tags import SOURCES
 from ..vision.features import Features
 from .catalogue import count_change, ids_at_paths
 from .features import store_features
@@ -118,7 +119,7 @@ def release(connection: Connection, path: str, *, unless_of: int | None = None) 
     connection.execute("DELETE FROM placeprint.files WHERE photo_id = %s AND path = %s", [photo_id, path])
     # With their stamps cleared, the next add reads the copies' own labels.
     copies = connection.execute("UPDATE placeprint.files SET stamp = '' WHERE photo_id = %s RETURNING path", [photo_id])
-    heir = min((copy for (copy,) in copies), default=None)
+    heir = min((copy for (copy,) in copies if not _is_file(copy) or _exists(copy)), default=None)
     connection.execute(
         "UPDATE placeprint.photos SET path = %s, superseded = %s WHERE id = %s AND path = %s",
         [heir or path, heir is None, photo_id, path],
@@ -144,8 +145,13 @@ def _reconcile(connection: Connection, arrival: Arrival, photo_id: int, path: st
     """Known content has turned up. `path` is the file that it is listed under, if any still holds it."""
     new = arrival.label
     moved = path is None or (_is_file(arrival.path) and _is_file(path) and not _exists(path))
-    if path != arrival.path and not moved:
-        # A copy only fills in what the photo lacks.
+    is_copy = path != arrival.path and not moved
+    if is_copy and _corrects(connection, arrival, photo_id, label):
+        # The photo is listed under the file that gave its position, so that later changes there apply too.
+        connection.execute("UPDATE placeprint.photos SET path = %s WHERE id = %s", [arrival.path, photo_id])
+        new, change = replace(new, place=new.place or label.place), Change.UPDATED
+    elif is_copy:
+        # Any other copy only fills in what the photo lacks.
         new, change = replace(label if label.position else new, place=label.place or new.place), Change.COPY
     else:
         if moved:
@@ -164,6 +170,14 @@ def _reconcile(connection: Connection, arrival: Arrival, photo_id: int, path: st
         )
         count_change(connection)
     return change
+
+
+def _corrects(connection: Connection, copy: Arrival, photo_id: int, label: Label) -> bool:
+    """Whether a copy's position replaces the photo's: its source ranks higher, or as high and has just changed."""
+    if copy.label.source is None or label.source is None or copy.label.position == label.position:
+        return False
+    ours, theirs = SOURCES.index(copy.label.source), SOURCES.index(label.source)
+    return ours < theirs or (ours == theirs and ids_at_paths(connection, [copy.path]).get(copy.path) == photo_id)
 
 
 def _exists(path: str) -> bool:

@@ -160,3 +160,41 @@ def test_places_come_from_folders_only_when_asked(plain, tmp_path):
     (tmp_path / scene_name(0)).rename(tmp_path / "Renamed")
     plain.add(tmp_path, place_from_folder=True)
     assert labels(plain)["0.jpg"] == (None, "Renamed")
+
+
+def test_a_correction_on_a_copy_counts(plain, tmp_path):
+    [original] = album(tmp_path, [0])
+    shutil.copy(original, tmp_path / "copy.jpg")
+    plain.add(tmp_path)
+    put(tmp_path / "copy.jpg.xmp", xmp_at("40,30N", "3,0E"))
+    plain.add(tmp_path)
+    original.touch()
+    plain.add(tmp_path)
+    assert labels(plain) == {"copy.jpg": (40.5, None)}
+
+
+def test_a_deleted_copy_does_not_keep_a_corrected_position(plain, tmp_path):
+    [original] = album(tmp_path, [0])
+    copy = shutil.copy(original, tmp_path / "copy.jpg")
+    plain.add(tmp_path)
+    copy.unlink()
+    put(original, scene(0, at=(9, 20)))
+    plain.add(tmp_path)
+    assert labels(plain) == {"0.jpg": (9, None)}
+
+
+def test_a_linked_subfolder_is_removed_by_the_name_that_it_was_added_under(plain, tmp_path):
+    album(tmp_path / "nas", range(3))
+    (tmp_path / "pictures").mkdir()
+    (tmp_path / "pictures" / "link").symlink_to(tmp_path / "nas")
+    assert plain.add(tmp_path / "pictures").added == 3
+    assert plain.remove(tmp_path / "pictures" / "link" / "0.jpg") == 1
+    assert plain.remove(tmp_path / "pictures" / "link") == 2
+
+
+def test_a_video_that_is_asked_about_by_name_gets_an_error(plain, tmp_path):
+    video = put(tmp_path / "clip.mov", b"moov")
+    assert list(plain.locate_all(tmp_path)) == []
+    assert [(answer.status, answer.reason) for answer in plain.locate_all(video)] == [
+        ("error", "a video cannot be located")
+    ]

@@ -11,7 +11,8 @@ from placeprint.earth import Position
 from placeprint.errors import PhotoError
 from placeprint.photos.discover import Found, discover
 from placeprint.photos.files import MAX_SIDECAR_BYTES
-from placeprint.photos.tags import ESTIMATE_MARK, Tags, estimate_mark, read_tags
+from placeprint.photos.marks import ESTIMATE_MARK
+from placeprint.photos.tags import Tags, estimate_mark, read_tags
 from support.photo_files import (
     CAMERA_FILES,
     FORMATS,

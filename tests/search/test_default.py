@@ -7,9 +7,12 @@ import pytest
 from PIL import Image
 
 from placeprint import Library, Position, Search
+from placeprint.adding import describe_photo
 from placeprint.demo.scenes import render_scene, scene_name, scene_position
 from placeprint.earth import metres_between
 from placeprint.search.verification import verified_pairs
+from placeprint.store.intake import Arrival, Label, record
+from placeprint.store.transactions import writing
 from placeprint.vision.keypoints import detect_keypoints
 from support.cli import rows, run
 from support.town import ABSENT_PLACES, KNOWN_PLACES, QUERY_VIEW
@@ -123,3 +126,19 @@ def test_a_stamp_in_the_corner_of_photos_of_different_shapes_is_no_match():
 def test_the_same_view_again_is_a_match_though_nothing_moves():
     picture = render_scene(0, 0)
     assert len(verified_pairs(detect_keypoints(picture), detect_keypoints(picture // 4 * 3))) > 100
+
+
+def test_a_long_burst_does_not_hide_the_other_places(library):
+    data = jpeg(render_scene(3, 0))
+    features = describe_photo(data, True, None)
+    burst = [
+        Arrival(
+            path=f"burst/{shot}", stamp="", content_hash=bytes([shot]), label=Label(place="burst"), features=features[0]
+        )
+        for shot in range(20)
+    ]
+    with writing(library.database) as connection:
+        record(connection, burst)
+    library.add([])
+    places = {match.place for match in library.locate(data, Search(matches=50)).matches}
+    assert places == {"burst", *map(scene_name, KNOWN_PLACES)}

@@ -75,7 +75,7 @@ def test_the_workers_hold_the_rows_and_status_counts_them(distributed):
 def test_the_candidate_joins_run_on_the_workers(distributed):
     with Library.open(distributed) as library, library.snapshot() as snapshot:
         embedding = library.features(1).appearance.embedding
-        assert snapshot.look_alikes(embedding, 3)[0] == 1
+        assert next(iter(snapshot.look_alikes(embedding, 3))) == 1
 
         def plan(statement, **parameters):
             # Citus cannot fetch every remote plan with bound parameters.
