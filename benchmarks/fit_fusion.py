@@ -31,7 +31,7 @@ from .trials import ABSENT, SMALL_SIZES, TOWN, WHOLE, Trial, query_features, run
 WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "search" / "weights.json"
 KEYPOINT_CUES = ("consistent", "inliers")
 PAIR_CUES = ("embedding", "patches", *KEYPOINT_CUES)
-CONTEXT_CUES = ("constant", "library_size", "beyond_chance", "lead", "other_view", "background", "rival_inliers")
+CONTEXT_CUES = ("constant", "beyond_chance", "lead", "other_view", "background", "rival_inliers")
 
 Judged = list[tuple[Trial, Answer]]
 
@@ -39,7 +39,9 @@ Judged = list[tuple[Trial, Answer]]
 def fit(trials: Sequence[Trial], pair: Sequence[str] = PAIR_CUES, context: Sequence[str] = CONTEXT_CUES) -> Weights:
     trials = [trial for trial in trials if trial.evidence]
     score = _fit_score([trial for trial in trials if trial.kind == WHOLE], pair)
-    return Weights(score=score, confidence=_fit_confidence(trials, score, (*pair, *context)), radius={})
+    return Weights(
+        score=score, confidence=_fit_confidence(trials, score, (*pair, *context, "small_library")), radius={}
+    )
 
 
 def _fit_score(trials: Sequence[Trial], names: Sequence[str]) -> Cues:
@@ -66,7 +68,14 @@ def _fit_confidence(trials: Sequence[Trial], score: Cues, names: Sequence[str]) 
     cues = _matrix([confidence_cues(ranked, t.photos) for t, ranked in zip(trials, rankings, strict=True)], names)
     right = [ranked[0].evidence.photo.place in t.query.accepted for t, ranked in zip(trials, rankings, strict=True)]
     signs, shares = np.where(right, 1, -1), np.array([trial_weight(trial) for trial in trials])
-    return _named(minimize(lambda w: shares @ np.logaddexp(0, -signs * (cues @ w)), np.zeros(len(names))).x, names)
+
+    def regress(columns: NDArray[np.float64], offset: NDArray[np.float64] | float) -> NDArray[np.float64]:
+        start = np.zeros(columns.shape[1])
+        return np.asarray(minimize(lambda w: shares @ np.logaddexp(0, -signs * (offset + columns @ w)), start).x)
+
+    # The library's size comes second, so that it shifts the odds and leaves the worth of the evidence alone.
+    evidence = regress(cues[:, :-1], 0.0)
+    return _named(np.append(evidence, regress(cues[:, -1:], cues[:, :-1] @ evidence)), names)
 
 
 def trial_weight(trial: Trial) -> float:

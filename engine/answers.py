@@ -10,7 +10,7 @@ Method = Literal["default", "sen", "mvss"]
 Distance = Literal["mvss", "l1", "l2", "cosine"]
 Status = Literal["located", "unknown", "error"]
 
-MIN_CONFIDENCE = 0.6
+MIN_CONFIDENCE = 0.53
 
 
 @dataclass(frozen=True, kw_only=True)

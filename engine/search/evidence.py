@@ -83,9 +83,7 @@ def _without_bursts(nearest: list[tuple[Photo, NDArray[np.float32]]]) -> list[in
     for photo, embedding in nearest:
         if len(kept) == _LOOK_ALIKES:
             break
-        if (
-            sum(embedding @ theirs >= SAME_SHOT and same_place(photo, other) for other, theirs in kept)
-            < _SHOTS_OF_A_BURST
-        ):
+        repeats = sum(embedding @ theirs >= SAME_SHOT and same_place(photo, other) for other, theirs in kept)
+        if repeats < _SHOTS_OF_A_BURST:
             kept.append((photo, embedding))
     return [photo.id for photo, _ in kept]

@@ -97,7 +97,7 @@ def confidence_cues(ranked: Sequence[Scored], library_photos: int) -> Cues:
     return pair_cues(best) | {
         "constant": 1.0,
         # A small library is less likely to show the place at all, so the same match proves less in it.
-        "library_size": min(1.0, math.log10(max(100, library_photos) / 100)),
+        "small_library": max(0.0, math.log10(1000 / max(100, library_photos))),
         "beyond_chance": math.log(max(1.0, (best.inliers or 0) / _CHANCE_INLIERS)),
         "lead": math.log1p(max(0.0, ranked[0].score - max([floor, *(each.score for each in rivals)]))),
         "other_view": max(other_views, default=0.0),
