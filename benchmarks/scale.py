@@ -10,9 +10,8 @@ import click
 
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
-from placeprint.search.evidence import LONGEST_BLOCK
+from placeprint.search.evidence import LONGEST_BLOCK, phrases_to_look_up
 from placeprint.store.candidates import NEAREST_EMBEDDINGS, POSTINGS_JOIN
-from placeprint.store.indexing import index_entry
 from placeprint.store.packing import PHRASES, distinct_terms
 from placeprint.store.transactions import integers
 from placeprint.vision.features import Features
@@ -27,7 +26,7 @@ from .trials import query_features
 def plans(library: Library, query: Features) -> str:
     with library.snapshot() as snapshot:
         assert snapshot and query.appearance
-        phrases = index_entry(0, query.keypoints, query.saliency, snapshot.vocabulary).postings[PHRASES]
+        phrases = phrases_to_look_up(query, snapshot)
         snapshot.look_alikes(query.appearance.embedding, 1)  # for its settings
         [(vocabulary_id,)] = snapshot.connection.execute("SELECT id FROM placeprint.vocabularies")
         parameters = {

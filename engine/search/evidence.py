@@ -10,10 +10,10 @@ from ..store.candidates import Snapshot
 from ..store.catalogue import Photo, photos_by_id
 from ..store.features import load_appearances, load_keypoints
 from ..store.indexing import index_entry
-from ..store.packing import PHRASES
+from ..store.packing import PHRASES, Postings
 from ..vision.features import Features
 from .patches import patch_agreement
-from .phrase_scores import phrase_scores
+from .phrase_scores import phrase_scores, rarest_phrases
 from .places import same_place
 from .verification import consistent_pairs, homography_inliers
 
@@ -25,6 +25,8 @@ _LOOK_ALIKES = 16
 _SHOTS_OF_A_BURST = 4
 _PHRASE_CANDIDATES = 3
 _VERIFIED_BY_LOOK = 3
+_LOOK_BEHIND, _PHRASES_BEHIND = 0.1, 0.5
+_FEWEST_PHRASES, _PHRASES_TIMES_PHOTOS = 500, 45_000_000
 # The stop list: a block this long holds a phrase that too many photos share to tell any apart.
 LONGEST_BLOCK = 3000
 
@@ -50,7 +52,7 @@ class Evidence:
 
 def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
     connection, appearance = snapshot.connection, query.appearance
-    phrases = index_entry(0, query.keypoints, query.saliency, snapshot.vocabulary).postings[PHRASES]
+    phrases = phrases_to_look_up(query, snapshot)
     postings = snapshot.postings(PHRASES, phrases, longest_block=LONGEST_BLOCK)
     # Without the model, phrases alone must bring the right photo.
     by_phrases = phrase_scores(phrases, postings, snapshot.photos, _PHRASE_CANDIDATES if appearance else _LOOK_ALIKES)
@@ -69,12 +71,29 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
                 similarity=float(appearance.embedding @ theirs.embedding),
                 patches=patch_agreement(appearance, theirs),
             )
-    best_looking = sorted(found, key=lambda photo_id: -found[photo_id].look)[:_VERIFIED_BY_LOOK]
-    for photo_id, keypoints in load_keypoints(connection, {*by_phrases, *best_looking} & found.keys()).items():
+    for photo_id, keypoints in load_keypoints(connection, _worth_verifying(list(found.values()))).items():
         pairs = consistent_pairs(query.keypoints, keypoints)
         inliers = homography_inliers(query.keypoints, keypoints, pairs)
         found[photo_id] = replace(found[photo_id], consistent=len(pairs), inliers=len(inliers))
     return list(found.values())
+
+
+def phrases_to_look_up(query: Features, snapshot: Snapshot) -> Postings:
+    """All of them up to about 25,000 photos. Beyond that, fewer and rarer ones keep the work level."""
+    phrases = index_entry(0, query.keypoints, query.saliency, snapshot.vocabulary).postings[PHRASES]
+    count = max(_FEWEST_PHRASES, _PHRASES_TIMES_PHOTOS // max(1, snapshot.photos))
+    return rarest_phrases(phrases, snapshot.vocabulary, count)
+
+
+def _worth_verifying(found: list[Evidence]) -> set[int]:
+    """Verifying is the dearest step, and changes nothing for a photo that is far behind on both counts."""
+    if not found or found[0].embedding is None:
+        return {each.photo.id for each in found}
+    best_looking = sorted(found, key=lambda each: -each.look)[:_VERIFIED_BY_LOOK]
+    most_phrases = max(each.phrases for each in found)
+    return {each.photo.id for each in best_looking if each.look >= best_looking[0].look - _LOOK_BEHIND} | {
+        each.photo.id for each in found if each.phrases > most_phrases * _PHRASES_BEHIND
+    }
 
 
 def _without_bursts(nearest: list[tuple[Photo, NDArray[np.float32]]]) -> list[int]:

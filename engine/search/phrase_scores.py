@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..store.packing import PHRASES, SPARE_MASK, Kind, Postings, distinct_terms, terms_of
+from ..vision.vocabulary import MAX_GROUPS, Vocabulary
 
 Scores = dict[int, float]  # by photo id, best first
 
@@ -52,6 +53,13 @@ def phrase_scores(query: Postings, library: Postings, photos: int, count: int) -
     saliency = (ours["weight"].astype(np.float32) * theirs["weight"] + 1e-4) ** _SALIENCY_POWER
     _, burst, repeats = np.unique(terms << 32 | theirs["photo"], return_inverse=True, return_counts=True)
     return best_sums(theirs["photo"], idf * likeness * saliency / np.sqrt(repeats[burst]), count)
+
+
+def rarest_phrases(query: Postings, vocabulary: Vocabulary, count: int) -> Postings:
+    """Those that fewest photos should share, going by their groups. They say the most and cost the least to look up."""
+    first, second = np.divmod(terms_of(query), MAX_GROUPS)
+    expected = vocabulary.group_frequencies[first] * vocabulary.group_frequencies[second]
+    return query.take(np.sort(np.argsort(expected, kind="stable")[:count]))
 
 
 def best_sums(photo_ids: NDArray[np.uint32], values: NDArray[np.float64], count: int) -> Scores:

@@ -11,12 +11,13 @@ from ..errors import DatabaseError
 
 _RETRY = "Run the command again."
 _READ_ONLY = "The database is read-only. Connect to the primary server, as a role that may write."
+_DISK_FULL = "The database's disk is full. Free some space and try again."
 # By SQLSTATE, or by its class of two characters.
 _ADVICE_BY_STATE = {
     "22P05": "Use a database made with ENCODING 'UTF8'.",
     "25006": _READ_ONLY,
     "42501": "Ask the database's owner to grant this role the privilege.",
-    "53100": "The database's disk is full. Free some space and try again.",
+    "53100": _DISK_FULL,
     "57P01": f"The server was stopped. {_RETRY}",
     "40": _RETRY,
     "53": "The server is short of memory or connections. Try again when it is less busy.",
@@ -25,6 +26,7 @@ _ADVICE_BY_STATE = {
 }
 # A failure to connect carries no SQLSTATE, only libpq's words.
 _ADVICE_BY_WORDS = {
+    r"No space left": _DISK_FULL,
     r"password|authentication": "Check the user and password in the URL, or set PGPASSWORD.",
     r"database .* does not exist": "Create it with createdb, or correct the name in the URL.",
     r"role .* does not exist|not permitted to log in": "Check the user in the URL.",

@@ -1,7 +1,7 @@
 """The visual vocabulary: k-means words in groups of sixteen, searched through their groups."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,12 +47,21 @@ class Vocabulary:
         """The nearest word of the nearest group, for (n, 128) descriptors."""
         projected = vectors @ self.projection
         groups = _nearest(projected, self._lifted_groups)
-        closeness = (self.words[groups] @ projected[:, :, None])[:, :, 0] - self._word_offsets[groups]
         sides = projected[:, :SIGNATURE_BITS] > self.groups[groups, :SIGNATURE_BITS]
         return Assignment(
-            words=(groups * GROUP_WORDS + closeness.argmax(axis=1)).astype(np.int32),
+            words=self.nearest_words(projected, groups),
             signatures=np.packbits(sides.ravel()).view("<u2"),
         )
+
+    def nearest_words(self, projected: NDArray[np.float32], groups: NDArray[np.intp]) -> NDArray[np.int32]:
+        """(n,) for (n, 48) projected descriptors, each within its own group."""
+        closeness = (self.words[groups] @ projected[:, :, None])[:, :, 0] - self._word_offsets[groups]
+        return np.asarray(groups * GROUP_WORDS + closeness.argmax(axis=1), np.int32)
+
+    @cached_property
+    def group_frequencies(self) -> NDArray[np.float32]:
+        """(g,) about how many of each group's words a photo holds."""
+        return np.asarray(np.exp(-self.idf).reshape(-1, GROUP_WORDS).sum(axis=1))
 
     @cached_property
     def _lifted_groups(self) -> NDArray[np.float32]:
@@ -79,17 +88,18 @@ def train_vocabulary(photos: Sequence[NDArray[np.uint8]], *, max_groups: int = M
     nearest_group = _nearest(sample, _lift(groups))
     members = np.split(np.argsort(nearest_group), np.cumsum(np.bincount(nearest_group, minlength=len(groups)))[:-1])
     words = np.repeat(groups[:, None], GROUP_WORDS, axis=1)
-    nearest_word = nearest_group * GROUP_WORDS
     for group, inside in enumerate(members):
         if len(inside):
             words[group] = _kmeans(sample[inside], GROUP_WORDS)
-            nearest_word[inside] += _nearest(sample[inside], _lift(words[group]))
+    unweighted = Vocabulary(projection=projection, groups=groups, words=words, idf=np.empty(0, np.float32))
+    parts = zip(np.array_split(sample, len(chunks)), np.array_split(nearest_group, len(chunks)), strict=True)
+    nearest_word = np.concatenate([unweighted.nearest_words(*part) for part in parts], dtype=np.int64)
 
     occurrences = np.unique(nearest_word * (len(photos) + 1) + owners[chosen]) // (len(photos) + 1)
     holders = np.bincount(occurrences, minlength=len(groups) * GROUP_WORDS) * (len(descriptors) / len(chosen))
     # Counting one photo more keeps every weight above zero, so that a library of one photo works.
     idf = np.log((len(photos) + 1) / np.clip(holders, 1, max(1, len(photos))))
-    return Vocabulary(projection=projection, groups=groups, words=words, idf=idf.astype(np.float32))
+    return replace(unweighted, idf=idf.astype(np.float32))
 
 
 def _projection(vectors: NDArray[np.float32], random: np.random.Generator) -> NDArray[np.float32]:

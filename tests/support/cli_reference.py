@@ -16,7 +16,7 @@ with unknown answers or photos without a position, 1 when some file or step fail
 
 
 def contexts(command=main, name="placeprint", parent=None):
-    context = click.Context(command, info_name=name, parent=parent, terminal_width=110, max_content_width=110)
+    context = click.Context(command, info_name=name, parent=parent, terminal_width=110, **main.context_settings)
     yield context
     for subname, subcommand in sorted(getattr(command, "commands", {}).items()):
         yield from contexts(subcommand, subname, context)
