@@ -22,11 +22,12 @@ SAME_SHOT = 0.93
 
 _NEAREST_EMBEDDINGS = 64
 _LOOK_ALIKES = 16
+_CROWDED_PHOTOS = 10_000  # beyond this, more strangers come before the right photo
 _SHOTS_OF_A_BURST = 4
 _PHRASE_CANDIDATES = 3
 _VERIFIED_BY_LOOK = 3
 _LOOK_BEHIND, _PHRASES_BEHIND = 0.1, 0.5
-_FEWEST_PHRASES, _PHRASES_TIMES_PHOTOS = 500, 45_000_000
+_FEWEST_PHRASES, _PHRASES_TIMES_PHOTOS = 1200, 90_000_000
 # The stop list: a block this long holds a phrase that too many photos share to tell any apart.
 LONGEST_BLOCK = 3000
 
@@ -58,7 +59,8 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
     by_phrases = phrase_scores(phrases, postings, snapshot.photos, _PHRASE_CANDIDATES if appearance else _LOOK_ALIKES)
     nearest = snapshot.look_alikes(appearance.embedding, _NEAREST_EMBEDDINGS) if appearance else {}
     photos = photos_by_id(connection, {*by_phrases, *nearest})
-    by_look = _without_bursts([(photos[each], nearest[each]) for each in nearest if each in photos])
+    wanted = _LOOK_ALIKES * (2 if snapshot.photos > _CROWDED_PHOTOS else 1)
+    by_look = _without_bursts([(photos[each], nearest[each]) for each in nearest if each in photos], wanted)
     found = {
         photo_id: Evidence(photo=photos[photo_id], by_look=photo_id in by_look, phrases=by_phrases.get(photo_id, 0.0))
         for photo_id in sorted(photos.keys() & {*by_phrases, *by_look})
@@ -79,7 +81,7 @@ def gather_evidence(query: Features, snapshot: Snapshot) -> list[Evidence]:
 
 
 def phrases_to_look_up(query: Features, snapshot: Snapshot) -> Postings:
-    """All of them up to about 25,000 photos. Beyond that, fewer and rarer ones keep the work level."""
+    """All of them up to about 50,000 photos. Beyond that, fewer and rarer ones keep the work level."""
     phrases = index_entry(0, query.keypoints, query.saliency, snapshot.vocabulary).postings[PHRASES]
     count = max(_FEWEST_PHRASES, _PHRASES_TIMES_PHOTOS // max(1, snapshot.photos))
     return rarest_phrases(phrases, snapshot.vocabulary, count)
@@ -96,11 +98,11 @@ def _worth_verifying(found: list[Evidence]) -> set[int]:
     }
 
 
-def _without_bursts(nearest: list[tuple[Photo, NDArray[np.float32]]]) -> list[int]:
+def _without_bursts(nearest: list[tuple[Photo, NDArray[np.float32]]], count: int) -> list[int]:
     """The first ids, with few of any one shot. A long burst would otherwise hide other places' look-alikes."""
     kept: list[tuple[Photo, NDArray[np.float32]]] = []
     for photo, embedding in nearest:
-        if len(kept) == _LOOK_ALIKES:
+        if len(kept) == count:
             break
         repeats = sum(embedding @ theirs >= SAME_SHOT and same_place(photo, other) for other, theirs in kept)
         if repeats < _SHOTS_OF_A_BURST:

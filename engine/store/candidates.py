@@ -76,7 +76,9 @@ class Snapshot:
     def look_alikes(self, embedding: NDArray[np.float32], count: int) -> dict[int, NDArray[np.float32]]:
         """The nearest embeddings by their photos' ids, nearest first."""
         # An HNSW scan returns at most ef_search rows unless it may go on when a filter has dropped some.
-        self.connection.execute("SET LOCAL hnsw.ef_search = 200; SET LOCAL hnsw.iterative_scan = strict_order")
+        # In a large graph, a narrow search misses the small clusters, which are the rare places.
+        breadth = min(1000, max(200, self.photos // 50))
+        self.connection.execute(f"SET LOCAL hnsw.ef_search = {breadth}; SET LOCAL hnsw.iterative_scan = strict_order")
         parameters = {
             "ids": integers(self._search.excluded if self.allowed is None else self.allowed),
             "embedding": "[" + ",".join(f"{value:.5f}" for value in embedding.tolist()) + "]",
