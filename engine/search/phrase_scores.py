@@ -1,5 +1,7 @@
 """Scores library photos by the phrases that they share with a query."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,11 +19,12 @@ def shared_terms(kind: Kind, query: Postings, library: Postings) -> tuple[Postin
     """Every pair of a query posting and a library posting with one term, as two aligned arrays."""
     query = query.take(np.argsort(query["head"]))
     terms, library_terms = terms_of(query), terms_of(library)
-    asked = np.zeros(kind.terms, bool)
-    asked[terms] = True
-    hits = np.flatnonzero(asked.take(library_terms))
     distinct, starts, counts = np.unique(terms, return_index=True, return_counts=True)
-    which = np.searchsorted(distinct, library_terms[hits])
+    ranks = np.zeros(kind.terms, np.uint16)  # from 1, for the query's terms
+    ranks[distinct] = 1 + np.arange(len(distinct))
+    library_ranks = ranks.take(library_terms)
+    hits = np.flatnonzero(library_ranks)
+    which = library_ranks[hits] - 1
     starts, counts = starts[which], counts[which]
     offsets = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     return query.take(np.repeat(starts, counts) + offsets), library.take(np.repeat(hits, counts))
@@ -64,9 +67,13 @@ def rarest_phrases(query: Postings, vocabulary: Vocabulary, count: int) -> Posti
 
 def best_sums(photo_ids: NDArray[np.uint32], values: NDArray[np.float64], count: int) -> Scores:
     """The photos whose values have the largest positive sums."""
-    distinct, owners = np.unique(photo_ids, return_inverse=True)
-    sums = np.bincount(owners, values, len(distinct))
-    return {int(distinct[at]): float(sums[at]) for at in np.argsort(-sums, kind="stable")[:count] if sums[at] > 0}
+    return best_of(np.bincount(photo_ids, values), count)
+
+
+def best_of(sums: NDArray[Any], count: int) -> Scores:
+    """The same for sums that are indexed by id. Ids are dense enough for that, and it spares a sort."""
+    scored = np.flatnonzero(sums > 0)
+    return {int(each): float(sums[each]) for each in scored[np.argsort(-sums[scored], kind="stable")[:count]]}
 
 
 def _bearings_agree(ours: NDArray[np.uint8], theirs: NDArray[np.uint8]) -> NDArray[np.bool_]:

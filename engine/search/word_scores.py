@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ..answers import Distance
 from ..store.packing import SPARE_MASK, WORDS, Postings, terms_of
-from .phrase_scores import Scores, best_sums, shared_terms
+from .phrase_scores import Scores, best_of, best_sums, shared_terms
 
 
 def histogram_values(postings: Postings, idf: NDArray[np.float32], norm: str) -> NDArray[np.float64]:
@@ -27,7 +27,7 @@ def word_scores(query: Postings, library: Postings, idf: NDArray[np.float32], di
         return {photo_id: 2 - max(0.0, 2 - 2 * cosine) ** 0.5 for photo_id, cosine in cosines.items()}  # 2 - L2
     # Equation 2, as 1 / D. The paper prints q / mass, which sets the magnitudes further apart; its text asks for one
     # magnitude, and that is q * mass. The query's values then sum to the mass, which gives the sum of the maxima.
-    photo_ids, owners = np.unique(theirs["photo"], return_inverse=True)
+    owners = theirs["photo"].astype(np.intp)
     mass = np.bincount(owners, held)
     minima = np.bincount(owners, np.minimum(asked * mass[owners], held))
-    return best_sums(photo_ids, minima * (2 * mass - minima), count)
+    return best_of(minima * (2 * mass - minima), count)
