@@ -95,7 +95,8 @@ def train_vocabulary(photos: Sequence[NDArray[np.uint8]], *, max_groups: int = M
     parts = zip(np.array_split(sample, len(chunks)), np.array_split(nearest_group, len(chunks)), strict=True)
     nearest_word = np.concatenate([unweighted.nearest_words(*part) for part in parts], dtype=np.int64)
 
-    occurrences = np.unique(nearest_word * (len(photos) + 1) + owners[chosen]) // (len(photos) + 1)
+    held = (nearest_word * (len(photos) + 1) + owners[chosen])[owners[chosen] < len(photos)]  # bar the blank one
+    occurrences = np.unique(held) // (len(photos) + 1)
     holders = np.bincount(occurrences, minlength=len(groups) * GROUP_WORDS) * (len(descriptors) / len(chosen))
     # Counting one photo more keeps every weight above zero, so that a library of one photo works.
     idf = np.log((len(photos) + 1) / np.clip(holders, 1, max(1, len(photos))))
