@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import uuid
 
 import psycopg
@@ -19,6 +20,9 @@ settings.register_profile(
     "placeprint", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("placeprint")
+
+# A shell starts background jobs with SIGINT ignored. Our children would inherit that, and never see the tests' Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def redirect_default_library(patch, folder):
