@@ -55,7 +55,7 @@ def locate(
         raise click.UsageError(NO_SEN)
     source: Library | Client
     if server is None:
-        source = target.open()
+        source = target.open_existing()
     else:
         from .. import client
 

@@ -27,9 +27,17 @@ class Target:
     model: str | None
 
     def open(self) -> "Library":
+        """The library, which is set up if it is new. Only for commands that can fill it."""
         from ..library import Library
 
         return Library.open(self.db, model=self.model)
+
+    def open_existing(self) -> "Library":
+        """The library, or a DatabaseError where there is none: a mistyped --db must not look like an empty library."""
+        from ..store.connection import Database
+
+        with Database.open(self.db, create=False):
+            return self.open()
 
 
 class _PositionType(click.ParamType[Position]):

@@ -32,7 +32,7 @@ def sql(target: Target, query: str, write: bool, row_format: str) -> None:
     if not query.strip():
         raise click.UsageError("The query is empty.")
     with (
-        target.open() as library,
+        target.open_existing() as library,
         nullcontext(write_query(library.database, query)) if write else read_query(library.database, query) as result,
     ):
         if result.columns:

@@ -20,6 +20,7 @@ OLDEST_PGVECTOR = (0, 8)  # The first with iterative index scans.
 _CONNECT_SECONDS = 5
 _EXTENSION_LOCK = int.from_bytes(b"pgvector")
 
+_FIND_LIBRARY = "SELECT 1 FROM pg_tables WHERE schemaname = 'placeprint' AND tablename = 'alembic_version'"
 _FIND_PGVECTOR = """
     SELECT extversion, extnamespace::regnamespace::text, has_schema_privilege(extnamespace, 'USAGE')
     FROM pg_extension WHERE extname = 'vector'
@@ -35,10 +36,11 @@ _PREPARE_SESSION = """
 class Database:
     """A pool of connections to PostgreSQL with pgvector. Threads may share it."""
 
-    def __init__(self, url: str, server: embedded.EmbeddedServer | None, pool_size: int) -> None:
+    def __init__(self, url: str, server: embedded.EmbeddedServer | None, pool_size: int, *, create: bool) -> None:
         self.url = url
         """What psql accepts, with the password if one was given. `engine.url` is blank."""
         self._server = server
+        self._create = create
         self._conninfo = server.conninfo if server else _with_timeouts(url)
         self.engine = sqlalchemy.create_engine(
             "postgresql+psycopg://",
@@ -51,17 +53,20 @@ class Database:
         )
 
     @classmethod
-    def open(cls, target: str | Path | None = None, *, pool_size: int = 8) -> Self:
+    def open(cls, target: str | Path | None = None, *, pool_size: int = 8, create: bool = True) -> Self:
         """Connect to a URL or a folder; None means PLACEPRINT_DB, or else the user's data folder.
 
-        The pool keeps up to `pool_size` connections, and opens as many again for a burst.
+        The pool keeps up to `pool_size` connections, and opens as many again for a burst. Without `create`, a target
+        that holds no library is refused and left as it was. The schema is never migrated here.
         """
         resolved = resolve_target(target)
         if isinstance(resolved, Path):
+            if not create and not embedded.is_set_up(resolved):
+                raise _no_library(resolved)
             server = embedded.EmbeddedServer(resolved)
-            database = cls(server.url, server, pool_size)
+            database = cls(server.url, server, pool_size, create=create)
         else:
-            database = cls(resolved, None, pool_size)
+            database = cls(resolved, None, pool_size, create=create)
         try:
             with database_errors():
                 database.engine.connect().close()
@@ -94,6 +99,9 @@ class Database:
                 self._conninfo, autocommit=True, client_encoding="UTF8", fallback_application_name="placeprint"
             )
             try:
+                if not self._create and not connection.execute(_FIND_LIBRARY).fetchall():
+                    database = f'the database "{connection.info.dbname}"'
+                    raise _no_library(self._server.folder.path.parent if self._server else database)
                 connection.execute(_PREPARE_SESSION, [_ensure_pgvector(connection)])
             except BaseException:
                 connection.close()
@@ -120,6 +128,12 @@ def resolve_target(target: str | Path | None) -> str | Path:
     if not text or re.match(r"[a-z][\w+.:-]+:/|(host|hostaddr|dbname|user|password|service)=", text, re.IGNORECASE):
         raise DatabaseError("The database must be a folder, or a URL like postgresql://user@host:5432/name.")
     return Path(os.path.expanduser(target)).absolute()  # noqa: PTH111 (Path's own raises on a folder named ~x)
+
+
+def _no_library(where: Path | str) -> DatabaseError:
+    return DatabaseError(
+        f"There is no library in {where}. Check --db and PLACEPRINT_DB, or start one with: placeprint add FOLDER"
+    )
 
 
 def _checked_url(url: str) -> str:

@@ -93,6 +93,12 @@ class EmbeddedServer:
             postgres.detach(command, lock=lock, log=self.folder.log, environment=os.environ)
 
 
+def is_set_up(parent: Path) -> bool:
+    """Whether a folder holds a server's data. Asking creates nothing."""
+    with _folder_errors(parent):
+        return (parent / SUBFOLDER).is_dir() and ServerFolder.at(parent / SUBFOLDER).data.is_dir()
+
+
 def stop(parent: Path) -> bool:
     """Stop the server in a folder now, whoever uses it. Say whether one was running."""
     with _folder_errors(parent):

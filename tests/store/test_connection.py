@@ -17,6 +17,9 @@ from psycopg.conninfo import conninfo_to_dict
 from placeprint.errors import DatabaseError
 from placeprint.store import connection
 from placeprint.store.connection import Database, database_errors, resolve_target, stop_embedded
+from placeprint.store.schema import migrate, stored_revision
+from support.cli import run
+from support.databases import query
 
 SECRET = "hunter2"
 
@@ -109,6 +112,28 @@ def test_a_password_is_read_as_a_password_or_the_url_is_refused(password):
 def test_only_an_embedded_server_can_be_stopped(database):
     with pytest.raises(DatabaseError, match="Only an embedded"):
         stop_embedded(database.url)
+
+
+@pytest.mark.parametrize("command", [("sql", "SELECT 1"), ("locate", "photo.jpg")])
+def test_commands_that_add_nothing_create_nothing(command, tmp_path, database_url):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "file").touch()
+    for name in ("typo/deeper", "empty", "file"):
+        assert f"There is no library in {tmp_path / name}." in run(tmp_path / name, *command, status=1).stderr
+    assert sorted(tmp_path.rglob("*")) == [tmp_path / "empty", tmp_path / "file"]
+
+    assert "There is no library in the database" in run(database_url, *command, status=1).stderr
+    assert query(database_url, "SELECT extname FROM pg_extension") == [{"extname": "plpgsql"}]
+    assert not query(database_url, "SELECT 1 FROM pg_namespace WHERE nspname = 'placeprint'")
+
+
+def test_an_existing_library_opens_without_being_migrated(tmp_path):
+    with Database.open(tmp_path) as database:
+        with pytest.raises(DatabaseError, match=f"no library in {tmp_path}"):
+            Database.open(tmp_path, create=False)
+        migrate(database, "0001")
+    with Database.open(tmp_path, create=False) as database:
+        assert stored_revision(database) == "0001"
 
 
 def test_racing_commands_all_get_pgvector(database_url):
