@@ -1,21 +1,28 @@
 """What one source of metadata says about a photo."""
 
+import math
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from ..earth import Position
+from ..earth import Position, metres_between
 from .marks import is_bare_mark, is_mark_of
 
 _TIME = re.compile(r"\s*(\d{4})[-:/.](\d\d)[-:/.](\d\d)[T ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,6}))?)?")
+_ZONE = re.compile(r"(?:Z|([-+])(\d\d?):?([0-5]\d)?)\s*$")
+_LARGEST_OFFSET = timedelta(hours=14)
+# Programs round a position when they copy it, some to whole seconds of arc.
+_ROUNDING_M = 25.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
     position: Position | None = None
+    error_m: float | None = None  # the position's stated error
     problem: str | None = None  # why a position that is, or may be, present was left out
     marks: tuple[str, ...] = ()  # texts that may hold the mark of an estimate
     taken_at: datetime | None = None
+    utc_offset: timedelta | None = None  # of `taken_at`
     camera: str | None = None
 
     def is_estimate(self, other_marks: tuple[str, ...] = ()) -> bool:
@@ -25,6 +32,11 @@ class Claim:
         if any(is_mark_of(mark, self.position) for mark in self.marks + other_marks):
             return True
         return any(map(is_bare_mark, self.marks))
+
+
+def is_same_position(one: Position | None, other: Position | None) -> bool:
+    """Whether one may be a copy of the other."""
+    return one is not None and other is not None and metres_between(one, other) <= _ROUNDING_M
 
 
 def clock_time(text: str) -> datetime | None:
@@ -37,6 +49,21 @@ def clock_time(text: str) -> datetime | None:
         return datetime(year, month, day, hour, minute, second, int((match[7] or "").ljust(6, "0")))
     except ValueError:
         return None
+
+
+def zone_offset(text: str) -> timedelta | None:
+    """The `+02:00` or `Z` that ends a time, or stands alone."""
+    time = _TIME.match(text)
+    zone = _ZONE.match(text[time.end() if time else 0 :].lstrip("0123456789 "))
+    if not zone:
+        return None
+    offset = timedelta(hours=int(zone[2] or 0), minutes=int(zone[3] or 0))
+    return None if offset > _LARGEST_OFFSET else -offset if zone[1] == "-" else offset
+
+
+def stated_error(metres: float | None) -> float | None:
+    """Zero, and the -1 of Apple's devices, mean "not measured"."""
+    return metres if metres is not None and 0 < metres < math.inf else None
 
 
 def camera_name(make: str, model: str, serial: str) -> str | None:

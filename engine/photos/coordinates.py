@@ -68,6 +68,12 @@ def parse_degrees(text: str, axis: Axis, hemisphere: str = "", *, plain_is_posit
     return signed(degrees, hemisphere, axis)
 
 
+def parse_number(text: str) -> float | None:
+    """Read `12.5`, `25/2` or `12.5 m`. None for anything else."""
+    tidy = text.strip().upper().removeprefix("+").removesuffix("M").rstrip()
+    return _number(tidy) if len(tidy) <= _LONGEST and _NUMBER.fullmatch(tidy) else None
+
+
 def xmp_degrees(degrees: float, axis: Axis) -> str:
     """XMP's `79,4.62000000W`."""
     whole, rest = divmod(round(abs(degrees) * 60 * 10**8), 60 * 10**8)

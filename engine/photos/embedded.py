@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime, timedelta
 from numbers import Rational
 from typing import Any, BinaryIO
 
@@ -11,12 +12,15 @@ from PIL import Image, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
 from ..errors import PhotoError
-from .claim import Claim, camera_name, clock_time
-from .coordinates import Axis, parse_degrees, position_of, sexagesimal, signed
+from .claim import Claim, camera_name, clock_time, stated_error, zone_offset
+from .coordinates import Axis, parse_degrees, parse_number, position_of, sexagesimal, signed
 from .formats import open_picture
 from .xmp import parse_packet, xmp_claim
 
-_TIMES = ((Base.DateTimeOriginal, Base.SubsecTimeOriginal), (Base.DateTimeDigitized, Base.SubsecTimeDigitized))
+_TIMES = (
+    (Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal),
+    (Base.DateTimeDigitized, Base.SubsecTimeDigitized, Base.OffsetTimeDigitized),
+)
 
 
 def embedded_claims(file: BinaryIO) -> tuple[Claim, Claim]:
@@ -71,14 +75,23 @@ def _exif_claim(picture: Image.Image) -> Claim:
         )
     except ValueError as error:
         problem = str(error)
-    times = (clock_time(f"{_text(main.get(time))}.{_text(main.get(fraction))}") for time, fraction in _TIMES)
+    taken_at, utc_offset = _time(main)
     return Claim(
         position=position,
+        error_m=stated_error(_number(gps.get(GPS.GPSHPositioningError))),
         problem=problem,
         marks=(_text(gps.get(GPS.GPSProcessingMethod), to_first_nul=False),),
-        taken_at=next(filter(None, times), None),
+        taken_at=taken_at,
+        utc_offset=utc_offset,
         camera=camera_name(*(_text(main.get(tag)) for tag in (Base.Make, Base.Model, Base.BodySerialNumber))),
     )
+
+
+def _time(main: Mapping[int, object]) -> tuple[datetime | None, timedelta | None]:
+    for time, fraction, zone in _TIMES:
+        if taken_at := clock_time(f"{_text(main.get(time))}.{_text(main.get(fraction))}"):
+            return taken_at, zone_offset(_text(main.get(zone)))
+    return None, None
 
 
 def _degrees(gps: Mapping[int, object], tag: int, hemisphere_tag: int, axis: Axis) -> float | None:
@@ -99,6 +112,8 @@ def _degrees(gps: Mapping[int, object], tag: int, hemisphere_tag: int, axis: Axi
 
 def _number(value: object) -> float | None:
     """None for 0/0, which cameras write for "not measured"."""
+    if isinstance(value, str | bytes):
+        return parse_number(_text(value))
     if isinstance(value, Rational):
         return float(value) if value.denominator else None
     return value if isinstance(value, float) and math.isfinite(value) else None

@@ -20,6 +20,14 @@ MEDIA_SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES | VIDEO_SUFFIXES
 SIDECAR_SUFFIXES = frozenset({".xmp", ".json", ".aae", ".pp3", ".dop", ".thm"})
 UNFINISHED_SUFFIX = ".placeprint-tmp"
 
+# Folders that a program keeps as one document: Apple Photos, iPhoto, Aperture, Photo Booth, iMovie, Final Cut,
+# Lightroom and Capture One.
+_PACKAGE_SUFFIXES = frozenset(
+    {".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary", ".migratedaplibrary", ".apvault"}
+    | {".imovielibrary", ".fcpbundle", ".lrdata", ".lrlibrary", ".lrcat-data", ".cocatalog"}
+)
+_PACKAGE_NAMES = frozenset({"iphoto library", "photo booth library"})
+
 _TAKEOUT_NAME_LENGTH = 46
 _COPY_NUMBER = re.compile(r"\(\d+\)$")
 # Takeout names an edited copy in the account's language.
@@ -37,6 +45,17 @@ def beside(photo: Path) -> Exists:
     """Asks the file system name by name, which for one photo is cheaper than listing its folder."""
     folder = f"{photo.parent}{os.sep}"
     return lambda name: os.path.lexists(folder + name)
+
+
+def is_library_package(folder: Path) -> bool:
+    return folder.suffix.lower() in _PACKAGE_SUFFIXES or folder.name.lower() in _PACKAGE_NAMES
+
+
+def library_package(path: Path) -> Path | None:
+    """The other program's library package that `path` is, or lies in, by whatever links it is reached."""
+    # A link to a file is where it stands, as its sidecars are.
+    real = Path(os.path.realpath(path if os.path.isdir(path) else path.parent))  # noqa: PTH112 (is_dir may raise)
+    return next(filter(is_library_package, [*reversed(real.parents), real]), None)
 
 
 def xmp_sidecars(photo: Path, exists: Exists) -> tuple[Path, ...]:

@@ -3,13 +3,13 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from ..earth import Position
 from ..errors import PhotoError
 from . import names
-from .claim import Claim
+from .claim import Claim, is_same_position
 from .discover import Found
 from .embedded import embedded_claims
 from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
@@ -26,8 +26,10 @@ SOURCES = ("manifest", "sidecar", "takeout", "exif", "xmp")  # of a position; th
 class Tags:
     position: Position | None = None
     source: str | None = None  # of the position: manifest, sidecar, takeout, exif or xmp
+    error_m: float | None = None  # the position's stated error
     place: str | None = None
     taken_at: datetime | None = None  # naive: the camera's clock
+    utc_offset: timedelta | None = None  # how far that clock was ahead of UTC, if the photo says
     camera: str | None = None
     estimated: bool = False  # the only position is placeprint's own estimate, so `position` is None
     problem: str | None = None  # why a position was left out; a later source may still have given one
@@ -63,15 +65,24 @@ def read_tags(found: Found, data: bytes | None = None) -> Tags:
             break
     # People correct times in sidecars for some photos and not others. Only the camera's own times compare.
     camera_first = [exif, xmp, *(source.claim for source in sources)]
+    timed = next((claim for claim in camera_first if claim.taken_at), Claim())
     return Tags(
         position=chosen.claim.position if chosen else None,
         source=chosen.kind if chosen else None,
+        error_m=_error_m(chosen, sources) if chosen else None,
         place=found.place,
-        taken_at=next((claim.taken_at for claim in camera_first if claim.taken_at), None),
+        taken_at=timed.taken_at,
+        utc_offset=timed.utc_offset,
         camera=next((claim.camera for claim in camera_first if claim.camera), None),
         estimated=chosen is None and any(source.claim.position for source in sources),
         problem="; ".join(problems) or None,
     )
+
+
+def _error_m(chosen: _Source, sources: list[_Source]) -> float | None:
+    """Programs copy a fix to a sidecar or a manifest without its error, which makes it no better."""
+    copies = (source.claim for source in sources if is_same_position(source.claim.position, chosen.claim.position))
+    return next((claim.error_m for claim in copies if claim.error_m), None)
 
 
 def _beside(found: Found) -> Iterator[_Source]:

@@ -8,8 +8,8 @@ from defusedxml.common import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from ..errors import LimitError, PhotoError
-from .claim import Claim, camera_name, clock_time
-from .coordinates import Axis, parse_degrees, position_of
+from .claim import Claim, camera_name, clock_time, stated_error, zone_offset
+from .coordinates import Axis, parse_degrees, parse_number, position_of
 from .files import MAX_SIDECAR_BYTES, MB
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -23,6 +23,12 @@ _TIMES = (
     EXIF + "DateTimeOriginal",
     "{http://ns.adobe.com/photoshop/1.0/}DateCreated",
     "{http://ns.adobe.com/xap/1.0/}CreateDate",
+)
+_ERRORS = (
+    EXIF + "GPSHPositioningError",
+    EXIF_EX + "GPSHPositioningError",
+    "{http://pix4d.com/camera/1.0/}GPSXYAccuracy",
+    "{http://pix4d.com/camera/1.0}GPSXYAccuracy",
 )
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 
@@ -99,11 +105,14 @@ def xmp_claim(packet: Packet) -> Claim:
     except ValueError as error:
         problem = str(error)
     serial = packet.first(EXIF_EX + "BodySerialNumber", _AUX + "SerialNumber")
+    time = next(filter(clock_time, packet.values(*_TIMES)), "")
     return Claim(
         position=position,
+        error_m=stated_error(parse_number(packet.first(*_ERRORS))),
         problem=problem,
         marks=tuple(packet.values(EXIF + "GPSProcessingMethod", PLACEPRINT + "Estimates")),
-        taken_at=next(filter(None, map(clock_time, packet.values(*_TIMES))), None),
+        taken_at=clock_time(time),
+        utc_offset=zone_offset(time),
         camera=camera_name(packet.first(_TIFF + "Make"), packet.first(_TIFF + "Model"), serial),
     )
 

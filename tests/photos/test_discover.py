@@ -7,6 +7,7 @@ import pytest
 
 from placeprint.earth import Position
 from placeprint.photos.discover import Failed, Found, PassedOver, discover
+from placeprint.photos.names import library_package
 
 
 def touch(folder, *names):
@@ -161,3 +162,16 @@ def test_a_bad_manifest_line_stops_nothing(tmp_path):
     assert gone == Failed(path=tmp_path / "gone.jpg", reason="no such file or directory (line 3 of m.CSV)")
     assert isinstance(video, PassedOver) and isinstance(first, Found)
     assert (first.position, first.place, second.position, second.place) == (Position(1, 2), "Tower", None, "Gate")
+
+
+@pytest.mark.parametrize(
+    "name", ["Photos Library.photoslibrary", "Old.APLIBRARY", "A Previews.lrdata", "iPhoto Library"]
+)
+def test_a_library_package_is_known_however_it_is_reached(tmp_path, monkeypatch, name):
+    touch(tmp_path, f"{name}/originals/a.jpg", "b.jpg")
+    package = tmp_path / name
+    (tmp_path / "link").symlink_to(package / "originals")
+    monkeypatch.chdir(package / "originals")
+    for path in (package, package / "originals/a.jpg", tmp_path / "link", tmp_path / "link/new.html", Path("a.jpg")):
+        assert library_package(path) == package
+    assert library_package(tmp_path) is library_package(Path("../../b.jpg")) is None

@@ -2,7 +2,7 @@ import csv
 import shutil
 import struct
 import zlib
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from PIL import ImageFile, PngImagePlugin
@@ -285,3 +285,41 @@ def test_camera_files_give_the_positions_that_exiftool_reads(photo):
         tags = tags_of(photo if path.suffix == ".xmp" else path)
         expected = (float(row["latitude"]), float(row["longitude"])) if row["latitude"] else None
         assert (degrees(tags), tags.problem) == (expected, None), path.name
+
+
+@pytest.mark.parametrize(("stated", "error_m"), [((3000, 1), 3000), ((47, 10), 4.7), ((0, 1), None), (UNSET, None)])
+def test_the_stated_error_stays_with_a_fix_until_it_is_moved(photo, stated, error_m):
+    write_photo(photo, exif=exif_block(gps=gps_tags(1, 2) | {31: rationals(stated)[0]}))
+    assert tags_of(photo).error_m == error_m
+    photo.with_suffix(".xmp").write_bytes(xmp_at("1,0.0001N", "2,0E"))
+    assert (tags_of(photo).source, tags_of(photo).error_m) == ("sidecar", error_m)
+    photo.with_suffix(".xmp").write_bytes(xmp_at("1,1N", "2,0E"))
+    assert tags_of(photo).error_m is None
+
+
+@pytest.mark.parametrize(
+    ("stated", "error_m"),
+    [
+        ('exif:GPSHPositioningError="6001/2"', 3000.5),
+        ('xmlns:e="http://cipa.jp/exif/1.0/" e:GPSHPositioningError="65"', 65),
+        ('xmlns:c="http://pix4d.com/camera/1.0/" c:GPSXYAccuracy="2.5"', 2.5),
+        *((f'exif:GPSHPositioningError="{text}"', None) for text in ("-1", "0/0", "1e999", "nan", "")),
+    ],
+)
+def test_the_stated_error_in_xmp(photo, stated, error_m):
+    photo.with_suffix(".xmp").write_bytes(xmp_packet(f'exif:GPSLatitude="1,0N" exif:GPSLongitude="2,0E" {stated}'))
+    assert tags_of(photo) == Tags(position=Position(1, 2), source="sidecar", error_m=error_m)
+
+
+@pytest.mark.parametrize(
+    ("zone", "minutes"),
+    [("+09:00", 540), ("-03:30", -210), ("Z", 0), ("+0545", 345), ("   :  ", None), ("+99:00", None)],
+)
+def test_the_zone_belongs_to_the_time_that_is_read(photo, zone, minutes):
+    expected = None if minutes is None else timedelta(minutes=minutes)
+    photo.with_suffix(".xmp").write_bytes(xmp_packet(f'exif:DateTimeOriginal="2020-01-02T03:04:05.25{zone}"'))
+    assert tags_of(photo).utc_offset == expected
+    write_photo(photo, exif=exif_block(shot={36867: "2019:05:04 10:11:12"}))
+    assert tags_of(photo).utc_offset is None
+    write_photo(photo, exif=exif_block(shot={36867: "2019:05:04 10:11:12", 36881: zone}))
+    assert tags_of(photo).utc_offset == expected
