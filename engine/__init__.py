@@ -1,5 +1,6 @@
 """Tells where a photo was taken by matching it against a library of geotagged photos."""
 
+import os
 from typing import TYPE_CHECKING
 
 from .answers import Answer, Match, Search
@@ -8,6 +9,10 @@ from .errors import DatabaseError, LimitError, ModelError, PhotoError, Placeprin
 
 if TYPE_CHECKING:
     from .library import Library
+
+# onnxruntime and the Hugging Face client report on their users unless these are set when they are imported.
+# Every process that runs any of placeprint, a Dask worker too, comes through here first.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XET_TELEMETRY_ENABLED="0")
 
 __all__ = [
     "Answer",

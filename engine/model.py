@@ -70,8 +70,10 @@ def _weights_from_hub() -> bytes:
             return _read_weights(Path(cached))
     try:
         # Asked first, since a download retries for up to six minutes before it admits that nobody answers.
-        hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, _WEIGHTS_FILE, revision=REVISION), timeout=_HUB_SECONDS)
-        path = hub.hf_hub_download(REPOSITORY, _WEIGHTS_FILE, revision=REVISION, force_download=True)
+        # The model is public, and the token of a user who is logged in would only tell the Hub who they are.
+        url = hub.hf_hub_url(REPOSITORY, _WEIGHTS_FILE, revision=REVISION)
+        hub.get_hf_file_metadata(url, timeout=_HUB_SECONDS, token=False)
+        path = hub.hf_hub_download(REPOSITORY, _WEIGHTS_FILE, revision=REVISION, force_download=True, token=False)
     except Exception as error:  # The client raises those of its HTTP library, of its cache and of its own.
         cause = str(error).partition("\n")[0].rstrip(".")
         raise ModelError(f"The model could not be downloaded ({cause}). Try again. Or: {_WAYS_OUT}") from error

@@ -19,6 +19,11 @@ def weights_file():
 
 
 class Handler(BaseHTTPRequestHandler):
+    def parse_request(self):
+        parsed = super().parse_request()
+        self.server.requests.append((self.path, self.headers))
+        return parsed
+
     def do_HEAD(self):
         self.send_response(200)
         self.send_header("X-Repo-Commit", REVISION)
@@ -48,10 +53,11 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def mock_hub():
-    """Set its `fault` to stalls, cuts, garbles or None."""
+    """Set its `fault` to stalls, cuts, garbles or None. Its `requests` are pairs of a path and headers."""
     weights = weights_file().read_bytes()
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.weights, hub.fault, hub.stalled, hub.closing = weights, None, threading.Event(), threading.Event()
+        hub.requests = []
         hub.url = f"http://127.0.0.1:{hub.server_port}"
         thread = threading.Thread(target=hub.serve_forever)
         thread.start()
