@@ -10,7 +10,7 @@ import click
 from placeprint import Library, Search
 from placeprint.demo.scenes import write_scene
 
-from .measuring import post_photo, run_command, seconds, service
+from .measuring import post_photo, run_command, seconds, served
 
 _PLACES = range(300, 310)
 
@@ -40,7 +40,7 @@ def timings(db: Path, folder: Path) -> dict[str, float]:
         for search in (Search(), Search(method="sen"), Search(method="mvss")):
             each = (seconds(partial(library.locate, path, search)) for path in asked)
             found[f"Python, one photo by `{search.method}`"] = statistics.median(each)
-        with service(db) as client:
+        with served(db) as (client, _):
             found["HTTP, one photo"] = statistics.median(seconds(partial(post_photo, client, path)) for path in asked)
             found["HTTP, a page of the list"] = seconds(lambda: client.get("/v1/photos").raise_for_status())
         found["`remove`, 10 photos"] = run_command(db, "remove", photos).seconds

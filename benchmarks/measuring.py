@@ -1,19 +1,20 @@
 """Clocks, whole commands, and scoring, for the other benchmarks."""
 
 import os
-import socket
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 
 from placeprint import Answer
+from placeprint.local_tokens import find_service
 
 from .photo_set import UNKNOWN, Query
 
@@ -48,23 +49,22 @@ def run_command(db: Path | str, *arguments: object) -> Run:
 
 
 @contextmanager
-def service(db: Path) -> Iterator[httpx.Client]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "placeprint", "--db", str(db), "serve", "--port", str(port)]
-    with (
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client,
-    ):
+def served(db: Path) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    """`placeprint serve` once it answers: a client that holds its token, and its process."""
+    command = [sys.executable, "-m", "placeprint", "--db", str(db), "serve", "--port", "0", "--token", ""]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr
         try:
-            for _ in range(300):
-                with suppress(httpx.TransportError):
-                    if client.get("/healthz").is_success:
-                        break
-                time.sleep(0.1)
-            yield client
+            url = httpx.URL(next(line for line in process.stderr if "Serving on" in line).split()[2])
+            found = find_service(url.host, url.port or 80)
+            assert found
+            headers = {"Authorization": f"Bearer {found.token}"}
+            with httpx.Client(base_url=url.join("/"), headers=headers, timeout=60, trust_env=False) as client:
+                client.get("/healthz").raise_for_status()
+                yield client, psutil.Process(process.pid)
         finally:
             process.terminate()
+            sys.stderr.write(process.stderr.read())
 
 
 def post_photo(client: httpx.Client, path: Path) -> None:

@@ -6,14 +6,10 @@ batches, so that the index changes, and its vocabulary is retrained, under the s
 
 import csv
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +21,7 @@ from placeprint import Library
 from placeprint.demo.scenes import scene_name, write_scene
 from placeprint.store.connection import stop_embedded
 
+from .measuring import served
 from .photo_set import DEFAULT_FOLDER, distractors
 
 _PLACES = 16
@@ -41,18 +38,6 @@ class Reply:
     seconds: float
 
 
-@contextmanager
-def served(db: Path) -> Iterator[tuple[str, psutil.Process]]:
-    command = [sys.executable, "-m", "placeprint", "--db", str(db), "serve", "--port", "0", "--token", ""]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stderr
-        try:
-            yield next(line for line in process.stderr if "Serving on" in line).split()[2], psutil.Process(process.pid)
-        finally:
-            process.terminate()
-            click.echo(process.stderr.read(), err=True, nl=False)
-
-
 def outcome_of(response: httpx.Response, place: int) -> str:
     if response.status_code == 503 and "Retry-After" in response.headers:
         return "503"
@@ -61,9 +46,9 @@ def outcome_of(response: httpx.Response, place: int) -> str:
     return "right" if response.json()["place"] == scene_name(place) else f"wrong or unknown for place {place}"
 
 
-def ask_until(end: float, url: str, queries: list[bytes], first: int) -> list[Reply]:
+def ask_until(end: float, service: httpx.Client, queries: list[bytes], first: int) -> list[Reply]:
     replies: list[Reply] = []
-    with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+    with httpx.Client(base_url=service.base_url, headers=service.headers, timeout=60, trust_env=False) as http:
         while (start := time.monotonic()) < end:
             place = (first + len(replies)) % len(queries)
             try:
@@ -121,10 +106,10 @@ def main(folder: Path, clients: int, seconds: int) -> None:
             with Library.open(scratch / "db") as library:
                 library.add(scratch / "known", place_from_folder=True)
                 before = library.status()
-                with served(scratch / "db") as (url, process), ThreadPoolExecutor(clients + 1) as pool:
+                with served(scratch / "db") as (service, process), ThreadPoolExecutor(clients + 1) as pool:
                     end = time.monotonic() + seconds
                     adding = pool.submit(add_until, end, library, distractors(folder), scratch / "batch.csv")
-                    asking = [pool.submit(ask_until, end, url, queries, client) for client in range(clients)]
+                    asking = [pool.submit(ask_until, end, service, queries, client) for client in range(clients)]
                     peaks = [peak_megabytes(process, seconds / _MEMORY_PARTS) for _ in range(_MEMORY_PARTS)]
                     replies = [reply for each in asking for reply in each.result()]
                     adding.result()

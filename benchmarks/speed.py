@@ -15,7 +15,7 @@ from placeprint import Library
 from placeprint.photos.manifest import read_manifest
 from placeprint.store.connection import stop_embedded
 
-from .measuring import post_photo, run_command, run_python, seconds, service
+from .measuring import post_photo, run_command, run_python, seconds, served
 from .peer import Peer
 from .photo_set import DEFAULT_FOLDER, read_queries
 
@@ -72,7 +72,7 @@ def time_single_photos(db: Path, paths: Sequence[Path], peer: Peer, scratch: Pat
         peer.query(peer.extract([path]), verified=0)
 
     large = [enlarged(path, scratch) for path in paths]
-    with service(db) as client:
+    with served(db) as (client, _):
         post_photo(client, paths[0])
         ours = statistics.median(seconds(partial(post_photo, client, path)) for path in paths)
     theirs = statistics.median(seconds(partial(their_answer, path)) for path in paths)

@@ -16,6 +16,7 @@ from .answers import Answer, Search
 from .batch import locate_each
 from .errors import PhotoError, ServiceError
 from .hosts import is_loopback
+from .local_tokens import find_service
 from .photos.decode import decode, read_photo
 from .workers import Progress, no_progress
 
@@ -30,7 +31,10 @@ class Client:
     """Threads may share one."""
 
     def __init__(self, url: str, token: str | None = None, *, patience_seconds: float = 60) -> None:
-        """A busy service is asked again for up to `patience_seconds`."""
+        """A busy service is asked again for up to `patience_seconds`.
+
+        This user's own `placeprint serve` on this machine needs no `token`, unless it was started with one.
+        """
         try:
             address = httpx.URL(url.strip() if "://" in url else f"http://{url.strip()}")
         except httpx.InvalidURL:
@@ -42,6 +46,7 @@ class Client:
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {token}"} if token else {},
+            event_hooks={"request": [_sign_for_own_service] if is_loopback(address.host) else []},
             timeout=httpx.Timeout(120, connect=10),
             trust_env=not is_loopback(address.host),  # A proxy's loopback is not ours.
         )
@@ -90,7 +95,7 @@ class Client:
         if response.status_code in _BAD_PHOTO:
             raise PhotoError(_cause(response))
         if response.status_code == 401:
-            raise ServiceError(f"{self._name} needs its token. Set PLACEPRINT_TOKEN to it, or give --token.")
+            raise ServiceError(f"{self._name} needs its token. Set PLACEPRINT_TOKEN to it.")
         raise ServiceError(f"{self._name} answered {response.status_code}: {_cause(response)}")
 
     def answer_in(self, response: httpx.Response) -> Answer:
@@ -118,6 +123,13 @@ def search_parameters(search: Search) -> dict[str, str | float]:
     names = "method", "min_confidence", "within_km", "k", "distance", "matches"
     changed = {name: getattr(search, name) for name in names if getattr(search, name) != getattr(_DEFAULTS, name)}
     return changed | ({"near": near} if near else {})
+
+
+def _sign_for_own_service(request: httpx.Request) -> None:
+    """Looked up for each request, since a service that restarts has a new token."""
+    if service := find_service(request.url.host, request.url.port or 80):
+        request.url = request.url.copy_with(host=service.address)
+        request.headers["Authorization"] = f"Bearer {service.token}"
 
 
 def _shrunk(data: bytes) -> bytes:

@@ -28,6 +28,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def redirect_default_library(patch, folder):
     patch.setenv("PLACEPRINT_DB", str(folder / "library"))
     patch.setenv("XDG_DATA_HOME", str(folder / "data"))  # For tests that unset PLACEPRINT_DB.
+    patch.setenv("XDG_STATE_HOME", str(folder / "state"))  # For the services' tokens.
 
 
 def stop_servers_under(folder):

@@ -82,7 +82,7 @@ def test_help_imports_nothing_heavy():
 
 
 LAYERS = [
-    {"answers", "earth", "errors", "hosts", "workers"},
+    {"answers", "earth", "errors", "hosts", "local_tokens", "safe_writer", "workers"},
     {"vision", "photos", "demo"},
     {"store"},
     {"search"},

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @paths_argument
 @search_options()
 @click.option("--server", metavar="URL", help="Ask this `placeprint serve` instead of a database.")
-@token_option("The server's token, if it has one.")
+@token_option("The server's token, if it was started with one.")
 @click.option("--progressive", is_flag=True, help="Send features a level at a time, until the answer is confident.")
 @click.option(
     "--order",

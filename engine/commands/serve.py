@@ -2,10 +2,13 @@
 
 import re
 import signal
-from contextlib import suppress
+import sys
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import click
 
+from ..errors import ServiceError
 from ..hosts import is_loopback
 from ..service.settings import DEFAULT_PORT, MB, Settings
 from .messages import say
@@ -36,7 +39,10 @@ def token_option(help_text: str) -> Command:
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 takes any free one."
 )
-@token_option("A long, random secret that every client must send.")
+@token_option(
+    "A long, random secret that lets in whoever sends it. "
+    "Prefer the variable: `ps` shows options. Default: serve only you."
+)
 @click.option(
     "--max-megabytes",
     type=click.IntRange(1, 1000),
@@ -64,6 +70,8 @@ def serve(
 ) -> None:
     """Serve the library: a web page and an HTTP API.
 
+    Open the link that it prints. Other users of this machine are shut out.
+
     \b
     Example:
       placeprint serve --port 8000
@@ -78,10 +86,36 @@ def serve(
     from ..service.server import listen, server_for, url_of
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    settings = Settings(token=token, max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
-    with listen(host, port) as listener, target.open() as library, suppress(KeyboardInterrupt):
+    settings = Settings(max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
+    if token:
+        settings = replace(settings, token=token, owner_only=False)
+    with listen(host, port) as listener, target.open() as library, ExitStack() as stack, suppress(KeyboardInterrupt):
         server = server_for(create_app(library, settings))
         # uvicorn raises the signal again once it has stopped. As an exception, it lets the library close.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        say(f"Serving on {url_of(listener)} (Ctrl+C stops)")
+        link = url_of(listener)
+        if settings.owner_only:
+            link += _hand_out(settings.token, listener.getsockname()[1], stack)
+        say(f"Serving on {link} (Ctrl+C stops)")
         server.run([listener])
+
+
+def _hand_out(token: str, port: int, stack: ExitStack) -> str:
+    """Give the token to this user's clients until `stack` closes, and return the ending that gives it to the page."""
+    from ..local_tokens import published
+    from ..service.peers import can_tell_users_apart
+
+    # Where the token alone lets anybody in, it stays out of logs.
+    printable = can_tell_users_apart() or sys.stderr.isatty()
+    try:
+        file = stack.enter_context(published(port, token))
+    except OSError as error:
+        problem = f"The token cannot be saved in {error.filename}: {error.strerror}."
+        if not printable:
+            raise ServiceError(f"{problem} Set PLACEPRINT_TOKEN to one of your own.") from error
+        say(f"{problem} For `locate --server`, set PLACEPRINT_TOKEN to the one in the link.")
+    # A browser sends a URL's fragment neither to the server nor in Referer.
+    if printable:
+        return f"/#token={token}"
+    say(f"The page asks for the token in {file}")
+    return ""

@@ -21,10 +21,9 @@ from .settings import Settings
 from .uploads import BodyLimits
 
 _PAGE = Path(__file__).with_name("page")
-_DEFAULTS = Settings()
 
 
-def create_app(library: Library, settings: Settings = _DEFAULTS) -> FastAPI:
+def create_app(library: Library, settings: Settings) -> FastAPI:
     """The ASGI application, with its model warm. The caller closes the library once the application has stopped."""
     library.locate_picture(np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8))
     service = Service(library, settings)
@@ -44,7 +43,7 @@ def create_app(library: Library, settings: Settings = _DEFAULTS) -> FastAPI:
         redirect_slashes=False,
         responses=PROBLEMS,
         # This only declares the token in the OpenAPI document. Guards checks it, before any body is read.
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.token else [],
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
         lifespan=lifespan,
     )
     app.state.service = service

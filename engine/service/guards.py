@@ -1,4 +1,4 @@
-"""Who may ask: the token, and the checks that keep other web sites out of the user's browser's reach."""
+"""Who may ask: the token, the user, and the checks that keep other web sites out of the user's browser's reach."""
 
 import hmac
 import logging
@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..hosts import is_loopback
+from .peers import is_another_user
 from .problems import problem
 from .settings import Settings
 
@@ -23,6 +24,7 @@ class Guards:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._token = settings.token
+        self._owner_only = settings.owner_only
         tiles = urlsplit(settings.tiles)
         self._headers = {
             "Content-Security-Policy": (
@@ -59,17 +61,20 @@ class Guards:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers, path = Headers(scope=scope), scope["path"]
-        # A site can point its own name at 127.0.0.1, and so be of the same origin. It still has no token.
-        if not self._token and not is_loopback(_host_name(headers.get("host", ""))):
-            return problem(403, "without a token, the service answers only to localhost, 127.0.0.1 or [::1]")
+        # A site can point its own name at 127.0.0.1, and so be of the same origin.
+        if self._owner_only and not is_loopback(_host_name(headers.get("host", ""))):
+            return problem(403, "without PLACEPRINT_TOKEN, the service answers only to localhost, 127.0.0.1 or [::1]")
         if _from_another_site(headers) and not (path == "/" and headers.get("sec-fetch-dest") == "document"):
             return problem(403, "other web sites may not use this service")
-        if self._token and path not in _OPEN_PATHS and not path.startswith(_OPEN_FOLDER):
+        if path not in _OPEN_PATHS and not path.startswith(_OPEN_FOLDER):
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer":
                 return problem(401, "this service needs its token, in the header Authorization: Bearer TOKEN")
             if not hmac.compare_digest(given.strip().encode(), self._token.encode()):
                 return problem(401, "the token is wrong")
+            # The printed link holds the token, and may reach a log, or the command line of a browser.
+            if self._owner_only and is_another_user(scope["client"], scope["server"]):
+                return problem(403, "this service is for the user who started it. To share it, set PLACEPRINT_TOKEN")
         return None
 
 

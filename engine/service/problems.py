@@ -18,7 +18,7 @@ _log = logging.getLogger("placeprint.service")
 _MEANINGS = {
     400: "The body is malformed",
     401: "The token is missing or wrong",
-    403: "The request comes from another web site, or is addressed to another host",
+    403: "The request comes from another web site or user, or is addressed to another host",
     404: "There is no such thing",
     408: "The upload stalled",
     413: "The upload is beyond the limit in bytes or pixels",

@@ -31,6 +31,7 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         ws="none",
         log_config=None,
         access_log=False,  # Query strings hold positions.
+        proxy_headers=False,  # X-Forwarded-For would let a client name somebody else's connection as its own.
         server_header=False,
         timeout_graceful_shutdown=10,
     )

@@ -1,6 +1,7 @@
 """What can be set about a service. It imports nothing heavy, since `--help` shows the defaults."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, field
 
 MB = 1_000_000
 DEFAULT_PORT = 8000
@@ -8,7 +9,8 @@ DEFAULT_PORT = 8000
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    token: str | None = None  # None: only requests addressed to loopback are served
+    token: str = field(default_factory=secrets.token_urlsafe, repr=False)
+    owner_only: bool = True  # even with the token, only this user is served, and only under a loopback name
     max_bytes: int = 32 * MB  # of one request's body
     max_pixels: int = 65_000_000  # lets a 64-megapixel camera's photos in
     bodies_held: int = 8  # all the bodies in flight together may be this many times max_bytes

@@ -1,8 +1,6 @@
 """The routes, over real HTTP and a real database."""
 
 import io
-import subprocess
-import sys
 
 import httpx
 from hypothesis import HealthCheck, given, settings
@@ -16,7 +14,7 @@ from placeprint.service.server import listen
 from placeprint.store.connection import Database, stop_embedded
 from placeprint.store.transactions import writing
 from support.cli import rows, run
-from support.server import connected
+from support.server import connected, serve_command
 
 
 def upload(town, place, name="query.jpg"):
@@ -139,15 +137,11 @@ def test_the_service_outlives_a_restart_of_its_database(town, tmp_path):
 
 
 def test_the_command_serves_on_loopback_and_stops_cleanly(town_url):
-    command = [sys.executable, "-m", "placeprint", "--db", town_url, "serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            url = process.stderr.readline().split()[2]
-            assert url.startswith("http://127.0.0.1:")
-            assert httpx.get(f"{url}/healthz", trust_env=False, timeout=30).json() == {"status": "ok"}
-        finally:
-            process.terminate()
-        assert (process.stderr.read(), process.wait()) == ("", 0)
+    with serve_command(town_url) as service:
+        assert service.url.startswith("http://127.0.0.1:")
+        assert httpx.get(f"{service.url}/healthz", trust_env=False, timeout=30).json() == {"status": "ok"}
+        service.process.terminate()
+        assert (service.process.stderr.read(), service.process.wait()) == ("", 0)
 
 
 def test_the_command_refuses_in_one_line_before_it_opens_anything(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from placeprint.demo.scenes import render_scene
 from placeprint.vision.features import make_thumbnail
-from support.server import serving
+from support.server import SIGNED, serving
 
 EXAMPLES = int(os.environ.get("PLACEPRINT_FUZZ_EXAMPLES", 8))
 CHECKS = [not_a_server_error, status_code_conformance, response_schema_conformance]
@@ -27,7 +27,7 @@ def test_no_request_gets_a_server_error(library):
         def check(case, keep_noise):
             if not keep_noise and isinstance(case.body, dict) and "photo" in case.body:
                 case.body["photo"] = picture
-            response = case.call(timeout=60)
+            response = case.call(headers=SIGNED, timeout=60)
             case.validate_response(response, checks=CHECKS)
             statuses.add((operation.label, response.status_code))
 

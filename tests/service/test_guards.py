@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from placeprint.store.transactions import transaction, writing
-from support.server import connected
+from support.server import TOKEN, connected
 
 PART = b'--x\r\nContent-Disposition: form-data; name="photo"; filename="a.jpg"\r\n\r\n'
 
@@ -28,6 +28,7 @@ def begun_upload(http, framing, body=PART):
     """A connection to the test's service that has sent only the start of an upload."""
     with socket.create_connection((http.base_url.host, http.base_url.port), timeout=30) as connection:
         head = "POST /v1/locate HTTP/1.1\r\nHost: localhost\r\nContent-Type: multipart/form-data; boundary=x\r\n"
+        head += f"Authorization: Bearer {TOKEN}\r\n"
         connection.sendall(f"{head}{framing}\r\n\r\n".encode() + body)
         yield connection
 

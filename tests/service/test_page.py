@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from placeprint import Position
 from placeprint.demo.scenes import scene_name
-from support.server import running, serving
+from support.server import TOKEN, running, serve_command, serving
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
@@ -51,7 +51,7 @@ def expect_pictures(page, selector):
 
 def test_from_upload_to_answer_by_keyboard_contacting_no_other_host(page, library, town):
     with serving(library) as url:
-        page.goto(url)
+        page.goto(f"{url}/#token={TOKEN}")
         expect(page.locator("#library")).to_have_text("12 photos · 6 places")
         expect(page.locator("#map")).to_have_attribute("data-photos", "12")
         with page.expect_file_chooser() as chooser:
@@ -111,12 +111,33 @@ def test_street_tiles_come_only_once_asked_for(page, library):
     Image.new("RGB", (256, 256)).save(png, "PNG")
     tiles.get("/{z}/{x}/{y}.png")(lambda: Response(png.getvalue(), media_type="image/png"))
     with running(tiles) as tile_url, serving(library, tiles=tile_url + "/{z}/{x}/{y}.png") as url:
-        page.goto(url)
+        page.goto(f"{url}/#token={TOKEN}")
         expect(page.locator("#map")).to_have_attribute("data-photos", "12")
         assert page.hosts == {urlsplit(url).netloc}
         with page.expect_response(f"{tile_url}/**") as tile:
             page.get_by_label("Street map").check()
         assert tile.value.ok
+        assert tile.value.request.all_headers()["referer"] == f"{url}/"
+        assert TOKEN not in str(tile.value.request.all_headers())
+
+
+def test_only_the_printed_link_opens_the_page_and_a_restart_prints_another(page, town_url, town):
+    with serve_command(town_url) as first:
+        page.goto(first.url)
+        expect(page.locator("#unlock")).to_be_visible()
+        page.goto("about:blank")
+        page.goto(first.link)
+        expect(page.locator("#map")).to_have_attribute("data-photos", "12")
+        assert (page.url, page.context.cookies()) == (f"{first.url}/", [])
+        page.reload()
+        expect(page.locator("#map")).to_have_attribute("data-photos", "12")
+    with serve_command(town_url, "--port", first.port) as second:
+        page.set_input_files("#file", town / "queries/3.jpg")
+        expect(page.locator("#token-problem")).to_contain_text("restarts")
+        page.goto(second.link)
+        expect(page.locator("#unlock")).to_be_hidden()
+        page.set_input_files("#file", town / "queries/3.jpg")
+        expect(page.locator("#place")).to_have_text(scene_name(3))
 
 
 def test_another_site_cannot_embed_frame_read_or_change_the_library(page, library):
@@ -134,6 +155,8 @@ def test_another_site_cannot_embed_frame_read_or_change_the_library(page, librar
         ];
     }"""
     with running(other) as other_url, serving(library) as url:
+        page.goto(f"{url}/#token={TOKEN}")
+        expect(page.locator("#map")).to_have_attribute("data-photos", "12")
         page.goto(other_url)
         assert page.evaluate(attempts, [url, photo.id]) == [False, False, False]
         assert page.frames[1].locator("#map").count() == 0

@@ -1,4 +1,5 @@
-// Requests to the service. The token is kept for this tab only, and never goes into a URL or a cookie.
+// Requests to the service. The token is kept for this tab only, and never goes into a cookie,
+// which every port of this host would be sent.
 
 const ATTEMPTS = 6;
 
@@ -12,6 +13,13 @@ export class Refusal extends Error {
 export const token = {
   get: () => sessionStorage.getItem("token"),
   set: (value) => sessionStorage.setItem("token", value.trim()),
+  // Takes it from the link that the service printed, and out of the address bar.
+  adopt() {
+    const given = location.hash.match(/^#token=([\w-]+)/)?.[1];
+    if (!given) return;
+    token.set(given);
+    history.replaceState(null, "", location.pathname);
+  },
 };
 
 export async function request(path, options = {}) {

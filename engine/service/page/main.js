@@ -22,10 +22,10 @@ function lock(locked) {
   element("main").hidden = locked;
 }
 
-function report(error, prefix = "") {
+function report(error, prefix = "", refusal = "The token has changed, as it does when the service restarts.") {
   if (error.status !== 401) return notify("problem", prefix ? `${prefix}: ${error.message}` : sentence(error.message));
   lock(true);
-  notify("token-problem", token.get() ? "That is not the token." : "");
+  notify("token-problem", token.get() ? refusal : "");
   element("token").select();
 }
 
@@ -38,11 +38,12 @@ async function readLibrary() {
   element("tile-host").textContent = `(contacts ${new URL(library.tiles).host})`;
 }
 
-async function start() {
+async function start(refusal) {
+  token.adopt();
   try {
     await readLibrary();
   } catch (error) {
-    return report(error);
+    return report(error, "", refusal);
   }
   const wasLocked = element("main").hidden;
   lock(false);
@@ -148,8 +149,10 @@ addEventListener("paste", (event) => locate(event.clipboardData.files[0]));
 element("unlock").addEventListener("submit", (event) => {
   event.preventDefault();
   token.set(element("token").value);
-  start();
+  start("That is not the token.");
 });
+// Opening a restarted service's link in this tab changes only the fragment, which loads nothing.
+addEventListener("hashchange", () => start());
 element("zoom-in").addEventListener("click", () => map.zoom(2));
 element("zoom-out").addEventListener("click", () => map.zoom(0.5));
 element("zoom-all").addEventListener("click", () => map.showAll());
