@@ -4,6 +4,7 @@ from alembic import context
 from sqlalchemy import Connection
 
 from placeprint.store.connection import Database
+from placeprint.store.schema import migrating
 from placeprint.store.tables import SCHEMA, metadata
 
 
@@ -25,5 +26,6 @@ def _migrate(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     _migrate(given)
 else:
-    with Database.open() as database, database.engine.begin() as opened:
+    with Database.open() as database, migrating(database) as opened:
         _migrate(opened)
+        opened.commit()

@@ -24,7 +24,7 @@ def url(target: Target) -> None:
     Example:
       psql "$(placeprint db url)"
     """
-    with target.open() as library:
+    with target.open_existing() as library:
         library.database.keep_running()
         click.echo(library.database.url)
 
@@ -46,7 +46,7 @@ def stop(target: Target) -> None:
 @db.command()
 @click.pass_obj
 def upgrade(target: Target) -> None:
-    """Bring the schema up to date. Every other command does so too, when it needs to.
+    """Bring the schema up to date. Other commands do so too when they need to, except `db backup`.
 
     \b
     Example:
@@ -67,7 +67,7 @@ def reindex(target: Target) -> None:
     Example:
       placeprint db reindex
     """
-    with target.open() as library:
+    with target.open_existing() as library:
         with progress_bar() as progress:
             library.reindex(progress)
         say(f"{library.status().photos} photos indexed")
@@ -85,7 +85,7 @@ def check(target: Target, row_format: str) -> None:
     """
     from ..store.health import check_library
 
-    with target.open() as library, progress_bar() as progress:
+    with target.open_existing() as library, progress_bar() as progress:
         health = check_library(library.database, progress)
     row = {"healthy": health.healthy} | asdict(health)
     print_rows([row], row_format, [column for column in row if column != "problems"])
@@ -97,19 +97,20 @@ def check(target: Target, row_format: str) -> None:
 
 @db.command()
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
-@click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
+@click.option("--replace", is_flag=True, help="Overwrite FILE if it is an earlier backup.")
 @click.pass_obj
 def backup(target: Target, file: Path, replace: bool) -> None:
-    """Write the library to one file. Other commands may run meanwhile.
+    """Write the library to one file, without upgrading it. Other commands may run meanwhile.
 
     \b
     Example:
       placeprint db backup library.zip
     """
     from ..store.backup import back_up
+    from ..store.connection import Database
 
-    with target.open() as library, progress_bar() as progress:
-        photos = back_up(library.database, file, replace=replace, progress=progress)
+    with Database.open(target.db, create=False) as database, progress_bar() as progress:
+        photos = back_up(database, file, replace=replace, progress=progress)
     say(f"{photos} photos written to {file}")
 
 
@@ -143,5 +144,5 @@ def distribute(target: Target) -> None:
     """
     from ..store import citus
 
-    with target.open() as library:
+    with target.open_existing() as library:
         say("Distributed." if citus.distribute(library.database) else "It was distributed already.")

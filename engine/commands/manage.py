@@ -53,7 +53,7 @@ def remove(target: Target, paths: tuple[str, ...]) -> None:
     """
     photo_ids: set[int] = set()
     failed = False
-    with target.open() as library:
+    with target.open_existing() as library:
         for path in paths:
             try:
                 if not (found := library.find(path)):
@@ -77,7 +77,7 @@ def list_photos(target: Target, row_format: str) -> None:
     Example:
       placeprint list --format geojson > library.geojson
     """
-    with target.open() as library:
+    with target.open_existing() as library:
         rows = ({"path": photo.path} | vars(photo) for photo in library.photos())
         print_rows(rows, row_format, ("path", "latitude", "longitude", "place", "source"))
 
@@ -92,6 +92,6 @@ def status(target: Target, row_format: str) -> None:
     Example:
       placeprint status --format jsonl
     """
-    with target.open() as library:
+    with target.open_existing() as library:
         row = asdict(library.status())
     print_rows([row], row_format, list(row))

@@ -37,6 +37,11 @@ class Anchor:
     taken_at: datetime
     position: Position
 
+    @property
+    def error_m(self) -> float:
+        """A receiver that states less than GPS_ERROR_M flatters itself."""
+        return max(GPS_ERROR_M, self.photo.error_m or 0)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Leg:
@@ -72,14 +77,18 @@ class Interpolation:
 
         With `reach` metres of walking in all, the walker is within share * reach of the start and (1 - share) * reach
         of the end. Stewart's theorem turns these two bounds into one on the distance from the point between.
+        That point is itself off by each anchor's error, in proportion.
         """
-        straight = self.leg.metres
-        reach = max(_WALKING * self.leg.duration.total_seconds(), _DETOUR * straight)
+        start, end = self.leg.start, self.leg.end
+        # Coarse fixes leave open how far apart the anchors truly were, and so how much time there was to stray.
+        doubt = start.error_m + end.error_m - 2 * GPS_ERROR_M
+        straight = max(0.0, self.leg.metres - doubt)
+        reach = max(_WALKING * self.leg.duration.total_seconds(), _DETOUR * self.leg.metres)
         stray = math.sqrt(self.share * (1 - self.share) * (reach**2 - straight**2))
         # Some cameras record whole minutes, so one "moment" can hold a minute's walk.
-        if self.leg.start.taken_at.second == self.leg.end.taken_at.second == 0:
+        if start.taken_at.second == end.taken_at.second == 0:
             stray = max(stray, 60 * _WALKING)
-        return math.ceil(GPS_ERROR_M + stray)
+        return math.ceil(start.error_m + self.share * (end.error_m - start.error_m) + stray)
 
     @property
     def confidence(self) -> float:
@@ -99,7 +108,8 @@ class Tracks:
 
     def __init__(self, photos: Iterable[Photo]) -> None:
         self._anchors: dict[str | None, list[Anchor]] = defaultdict(list)
-        for photo in photos:
+        # A fix too coarse for any estimate must not stand between two sound ones, nor contradict them.
+        for photo in (each for each in photos if (each.error_m or 0) < WIDEST_RADIUS_M):
             if photo.camera and photo.taken_at and (position := photo.position) and _is_set(photo.taken_at):
                 self._anchors[photo.camera].append(Anchor(photo=photo, taken_at=photo.taken_at, position=position))
         for anchors in self._anchors.values():

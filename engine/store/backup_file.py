@@ -1,18 +1,17 @@
 """A backup on disk: a zip of manifest.json and each table's binary COPY, every member with its CRC-32."""
 
 import json
-import os
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from ..errors import DatabaseError
-from ..photos.atomic import sync_folder
+from ..safe_writer import OccupiedError, new_file, nothing
 from ..vision.features import FEATURE_SETTINGS
-from .schema import REVISION
+from .schema import is_known
 
 _FORMAT = 1
 _MANIFEST = "manifest.json"
@@ -46,11 +45,10 @@ class BackupWriter:
 class Backup:
     """A file whose every byte of data has been checked."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        with archive.open(_MANIFEST) as member:
-            fields = json.loads(member.read(_LONGEST_MANIFEST))
-        if fields["format"] > _FORMAT or fields["revision"] > REVISION:
+    def __init__(self, file: BinaryIO) -> None:
+        self._archive = zipfile.ZipFile(file)
+        fields = _manifest_fields(self._archive)
+        if fields["format"] > _FORMAT or not is_known(fields["revision"]):
             raise DatabaseError("This backup was made by a newer placeprint. Nothing was changed. Upgrade placeprint.")
         self.manifest = Manifest(**fields)
         if self.manifest.features != FEATURE_SETTINGS:
@@ -68,22 +66,20 @@ class Backup:
 @contextmanager
 def new_backup(path: Path, *, replace: bool) -> Iterator[BackupWriter]:
     """The file appears, readable only by its owner, once it is complete and on the disk."""
-    with _file_errors(path):
-        _refuse_existing(path, replace)
-        descriptor, name = tempfile.mkstemp(prefix="placeprint-", suffix=".unfinished", dir=path.parent)
-        draft = Path(name)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                # Packed bits and JPEGs do not compress.
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED) as archive:
-                    yield BackupWriter(archive)
-                file.flush()
-                os.fsync(descriptor)
-            _refuse_existing(path, replace)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-        sync_folder(path.parent)
+    try:
+        with new_file(path, replaces=_is_backup if replace else nothing) as file, writer_to(file) as writer:
+            yield writer
+    except OccupiedError as error:
+        if replace:
+            raise DatabaseError(f"{path} is no placeprint backup, so it is kept. Choose another name.") from error
+        raise DatabaseError(f"{path} exists. Choose another name, or add --replace.") from error
+
+
+@contextmanager
+def writer_to(file: BinaryIO) -> Iterator[BackupWriter]:
+    # Packed bits and JPEGs do not compress.
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED) as archive:
+        yield BackupWriter(archive)
 
 
 @contextmanager
@@ -92,7 +88,7 @@ def open_backup(path: Path) -> Iterator[Backup]:
         file = path.open("rb")
     with file:
         try:
-            backup = Backup(zipfile.ZipFile(file))
+            backup = Backup(file)
         except DatabaseError:
             raise
         except Exception as error:  # What zipfile raises depends on which byte is wrong.
@@ -101,11 +97,19 @@ def open_backup(path: Path) -> Iterator[Backup]:
             yield backup
 
 
-def _refuse_existing(path: Path, replace: bool) -> None:
-    if path.exists() and not path.is_file():
-        raise DatabaseError(f"{path} is not a plain file. Name the file to write.")
-    if os.path.lexists(path) and not replace:
-        raise DatabaseError(f"{path} exists. Choose another name, or add --replace.")
+def _manifest_fields(archive: zipfile.ZipFile) -> dict[str, Any]:
+    with archive.open(_MANIFEST) as member:
+        return dict(json.loads(member.read(_LONGEST_MANIFEST)))
+
+
+def _is_backup(file: BinaryIO) -> bool:
+    """Many other zips have a manifest.json, and a backup that the user has put more files into is theirs."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            tables = Manifest(**_manifest_fields(archive)).columns
+            return set(archive.namelist()) == {_MANIFEST, *(f"{table}.copy" for table in tables)}
+    except Exception:
+        return False
 
 
 @contextmanager

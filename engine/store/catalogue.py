@@ -13,7 +13,7 @@ from .citus import is_distributed
 from .transactions import Connection, integers
 
 _PHOTOS = """
-    SELECT id, path, latitude, longitude, place, source, taken_at, camera
+    SELECT id, path, latitude, longitude, place, source, error_m, taken_at, camera
     FROM placeprint.photos JOIN placeprint.labels ON photo_id = id
     WHERE segment_id IS NOT NULL
 """
@@ -24,6 +24,7 @@ class Photo(Located):
     id: int
     path: str
     source: str | None  # of the position: manifest, sidecar, takeout, exif or xmp
+    error_m: float | None = None  # the position's stated error
     taken_at: datetime | None
     camera: str | None
 

@@ -1,5 +1,7 @@
 """Sets up an empty database, brings an older library up to date, and refuses a newer one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..errors import DatabaseError
@@ -8,9 +10,10 @@ from .transactions import WRITER_LOCK, transaction
 
 if TYPE_CHECKING:
     from alembic.config import Config
+    from sqlalchemy import Connection
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0003"
+REVISION = "0004"
 
 
 def stored_revision(database: Database) -> str | None:
@@ -27,21 +30,45 @@ def ensure_schema(database: Database) -> None:
 
 
 def migrate(database: Database, revision: str) -> None:
-    """Upgrade in one transaction, under the writers' lock."""
+    with migrating(database) as connection:
+        refuse_unknown(stored_revision(database))
+        run_migrations(connection, revision)
+        connection.commit()
+
+
+@contextmanager
+def migrating(database: Database) -> Iterator["Connection"]:
+    """One transaction under the writers' lock, which is rolled back unless the caller commits it."""
+    with database_errors(), database.engine.connect() as connection:
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        # Only so can Citus change tables, rows, views and functions in one transaction.
+        connection.exec_driver_sql("SET LOCAL citus.multi_shard_modify_mode = 'sequential'")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITER_LOCK})")
+        yield connection
+
+
+def run_migrations(connection: "Connection", revision: str) -> None:
     from alembic import command
-    from alembic.script import ScriptDirectory
 
     config = alembic_config()
-    with database_errors(), database.engine.begin() as connection:
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITER_LOCK})")
-        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-        if (stored := stored_revision(database)) and stored not in known:
-            raise DatabaseError(
-                f"This library was made by a newer placeprint (schema {stored}; this one knows up to {REVISION}). "
-                "It was left untouched. Upgrade placeprint."
-            )
-        config.attributes["connection"] = connection
-        command.upgrade(config, revision)
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)
+
+
+def is_known(revision: str) -> bool:
+    if revision == REVISION:
+        return True
+    from alembic.script import ScriptDirectory
+
+    return any(each.revision == revision for each in ScriptDirectory.from_config(alembic_config()).walk_revisions())
+
+
+def refuse_unknown(stored: str | None) -> None:
+    if stored and not is_known(stored):
+        raise DatabaseError(
+            f"This library was made by a newer placeprint (schema {stored}; this one knows up to {REVISION}). "
+            "It was left untouched. Upgrade placeprint."
+        )
 
 
 def alembic_config() -> "Config":

@@ -23,6 +23,7 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    false,
     func,
     text,
 )
@@ -96,6 +97,9 @@ files = Table(
     _photo_id(),
     _required("path", Text, "Absolute, or starting with upload/.", primary_key=True),
     _required("stamp", Text, "Changes with the file, its sidecars and its manifest row."),
+    Column("size", BigInteger, comment="In bytes; null until the file is next read."),
+    Column("drive", Text, comment="The mount point that it was read from; null until it is next read."),
+    _required("missing", Boolean, "geotag found it gone from a folder that was present.", server_default=false()),
     Index("files_by_path", "path"),
     comment="The files that hold each photo: more than one if there are identical copies.",
 )
@@ -108,11 +112,24 @@ labels = Table(
     Column("longitude", Double, comment="Degrees east, WGS 84."),
     Column("place", Text, comment="The place's name."),
     Column("source", Text, comment="Of the position: manifest, sidecar, takeout, exif or xmp."),
+    Column("error_m", Double, comment="The position's stated error; null if none is stated."),
     CheckConstraint("latitude BETWEEN -90 AND 90 AND longitude BETWEEN -180 AND 180", name="labels_on_earth"),
     CheckConstraint("(latitude IS NULL) = (longitude IS NULL)", name="labels_both_or_neither"),
     CheckConstraint("latitude IS NOT NULL OR place IS NOT NULL", name="labels_say_where"),
     Index("labels_by_latitude", "latitude"),
     comment="Where each photo was taken: a position, a place, or both.",
+)
+
+manifest_rows = Table(
+    "manifest_rows",
+    metadata,
+    _required("path", Text, "The file that the row names.", primary_key=True),
+    Column("latitude", Double, comment="As the row gave it."),
+    Column("longitude", Double, comment="As the row gave it."),
+    Column("place", Text, comment="As the row gave it."),
+    _required("content_hash", LargeBinary, "Of the photo that the row labelled."),
+    Index("manifest_rows_by_content", "content_hash"),
+    comment="The last manifest row for each path, so that it labels no other picture that takes the name.",
 )
 
 features = Table(

@@ -42,6 +42,26 @@ def test_no_walker_leaves_the_radius(steps, data):
     assert metres_between(between.position, north(y, x)) <= between.radius_m - GPS_ERROR_M + 0.01
 
 
+def test_a_stated_error_widens_the_radius_by_its_share():
+    assert at(0, anchor(0, 0, error_m=400), anchor(120, 0)).radius_m == 400
+    assert at(30, anchor(0, 0, error_m=420), anchor(120, 0)).radius_m == 320 + 73
+    assert at(30, anchor(0, 0, error_m=3), anchor(120, 0)).radius_m == GPS_ERROR_M + 73
+
+
+def test_a_fix_too_coarse_for_any_estimate_is_no_anchor():
+    assert at(60, anchor(0, 0, error_m=3000), anchor(120, 0)) is None
+    between = at(60, anchor(0, 0), anchor(50, 2500, error_m=3000), anchor(120, 100))
+    assert metres_between(between.position, north(50)) < 0.01
+
+
+@given(st.lists(st.tuples(st.floats(20, 600), st.floats(-1, 1)), min_size=2, max_size=2), st.integers(1, 299))
+def test_no_walker_leaves_the_radius_of_coarse_fixes(fixes, seconds):
+    """The walker goes east and comes back, and each fix is off to the north or south, within its error."""
+    ends = (anchor(t, error * off, error_m=error) for t, (error, off) in zip((0, 300), fixes, strict=True))
+    if isinstance(between := at(seconds, *ends), Interpolation):
+        assert metres_between(between.position, north(0, 1.4 * min(seconds, 300 - seconds))) <= between.radius_m
+
+
 def test_the_radius_is_no_wider_than_a_walk_there_and_back():
     assert at(300, anchor(0, 0), anchor(600, 0)).radius_m == 300 * 1.4 + GPS_ERROR_M
 

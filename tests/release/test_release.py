@@ -14,6 +14,7 @@ from placeprint.geotagging import undo_sidecars
 from placeprint.photos.discover import discover
 from placeprint.photos.tags import read_tags
 from support.cli import rows, run
+from support.databases import contents, value
 from support.photo_files import xmp_packet
 
 HERE = Path(__file__).parent
@@ -57,6 +58,15 @@ def test_photos_labels_history_and_places_are_the_same(opened_url, tmp_path):
             query = write_scene(tmp_path / "query.jpg", int(Path(released["path"]).stem), 2, geotagged=False)
             assert_same_place(library.locate(query).as_row(), released)
     run(opened_url, "db", "check")
+
+
+def test_a_backup_migrates_nothing_and_restores_to_what_migrating_gives(release_url, create_database, tmp_path):
+    run(release_url, "db", "backup", tmp_path / "before.zip")
+    assert value(release_url, "SELECT version_num FROM placeprint.alembic_version") == "0003"
+    run(release_url, "db", "upgrade")
+    for backup in (tmp_path / "before.zip", HERE / "backup.zip"):
+        run(url := create_database(), "db", "restore", backup)
+        assert contents(url) == contents(release_url)
 
 
 def test_its_times_and_cameras_still_place_a_photo(opened_url, tmp_path):

@@ -1,17 +1,20 @@
 import json
+import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
+from sqlalchemy.exc import IntegrityError
 
 from placeprint import Library
 from placeprint.errors import DatabaseError
 from placeprint.store.backup import back_up, restore
 from placeprint.store.backup_file import open_backup
-from placeprint.store.connection import Database
 from placeprint.store.health import check_library
-from placeprint.store.schema import migrate
-from support.cli import run
+from support.cli import rows, run
 from support.databases import answers, contents, query, value
+
+RELEASED = Path(__file__).parents[1] / "release" / "backup.zip"
 
 
 @pytest.fixture
@@ -122,21 +125,53 @@ def test_a_newer_or_misfitting_file_changes_nothing(library, saved, town_url):
     assert contents(town_url) == before
 
 
-def test_a_backup_of_the_first_revision_is_restored(saved, town_url, database_url):
-    with Database.open(database_url) as database:
-        migrate(database, "0001")
-    first = query(
-        database_url,
-        "SELECT table_name, array_agg(column_name::text ORDER BY ordinal_position) AS names"
-        " FROM information_schema.columns WHERE table_schema = 'placeprint' AND table_name <> 'alembic_version'"
-        " GROUP BY 1",
-    )
-    columns = {row["table_name"]: row["names"] for row in first}
-    run(database_url, "db", "restore", rewritten(saved, revision="0001", columns=columns))
-    assert contents(database_url) == contents(town_url)
+def test_a_backup_of_the_first_revision_is_restored(database_url, tmp_path):
+    # Migrations 0002 and 0003 changed no table that a backup holds.
+    first = rewritten(Path(shutil.copy(RELEASED, tmp_path)), revision="0001")
+    run(database_url, "db", "restore", first)
+    assert rows(database_url, "db", "check")[0]["photos"] == 10
+
+
+def test_only_an_earlier_backup_is_replaced(saved, town, town_url, tmp_path):
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as other:
+        other.writestr("manifest.json", "{}")
+    with zipfile.ZipFile(shutil.copy(saved, tmp_path / "extended.zip"), "a") as extended:
+        extended.writestr("notes.txt", "mine")
+    shutil.copy(town / "queries/0.jpg", tmp_path)
+    for kept in (tmp_path / name for name in ("other.zip", "extended.zip", "0.jpg")):
+        before = kept.read_bytes()
+        assert "is no placeprint backup" in run(town_url, "db", "backup", kept, "--replace", status=1).stderr
+        assert kept.read_bytes() == before
+    assert "12 photos" in run(town_url, "db", "backup", shutil.copy(RELEASED, tmp_path), "--replace").stderr
+
+
+def test_an_old_backup_keeps_the_users_objects_and_a_failed_one_the_library(library, town_url):
+    def interrupt(step, done, total):
+        if step == "Upgrading the backup":
+            raise KeyboardInterrupt
+
+    query(town_url, "CREATE TABLE stars (photo integer REFERENCES placeprint.photos ON DELETE CASCADE)")
+    query(town_url, "CREATE VIEW starred AS SELECT path FROM stars JOIN placeprint.library_photos ON photo = photo_id")
+    query(town_url, "INSERT INTO stars VALUES (1)")
+    before = contents(town_url)
+    with pytest.raises(KeyboardInterrupt), open_backup(RELEASED) as backup:
+        restore(library.database, backup, replace=True, progress=interrupt)
+    assert contents(town_url) == before
+    run(town_url, "db", "restore", RELEASED, "--replace")
+    assert value(town_url, "SELECT path FROM starred") == "/photos/listed/manifest.jpg"
+    library.remove_ids([1])
+    assert value(town_url, "SELECT count(*) FROM stars") == 0
+
+
+def test_a_migration_that_commits_cannot_erase_the_library(library, town_url, monkeypatch):
+    monkeypatch.setattr("placeprint.store.backup_upgrade.run_migrations", lambda connection, _: connection.commit())
+    before = contents(town_url)
+    with pytest.raises(IntegrityError, match="never_committed"):
+        run(town_url, "db", "restore", RELEASED, "--replace")
+    assert contents(town_url) == before
 
 
 def test_a_bad_path_is_named(town_url, tmp_path):
     for command in ("backup", "restore"):
-        assert "No such file" in run(town_url, "db", command, tmp_path / "none/a.zip", status=1).stderr
-    assert "not a plain file" in run(town_url, "db", "backup", tmp_path, "--replace", status=1).stderr
+        assert "no such file" in run(town_url, "db", command, tmp_path / "none/a.zip", status=1).stderr.lower()
+    assert "not an ordinary file" in run(town_url, "db", "backup", tmp_path, "--replace", status=1).stderr

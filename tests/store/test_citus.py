@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -45,8 +46,8 @@ def distributed(cluster, saved):
     return cluster
 
 
-def test_without_citus_the_error_says_so(database_url):
-    assert "has no Citus" in run(database_url, "db", "distribute", status=1).stderr
+def test_without_citus_the_error_says_so(town_url):
+    assert "has no Citus" in run(town_url, "db", "distribute", status=1).stderr
 
 
 def test_the_answers_are_those_of_one_node(distributed, library, town, town_url):
@@ -101,6 +102,7 @@ def test_the_candidate_joins_run_on_the_workers(distributed):
 
 def test_an_empty_library_is_distributed_and_then_lives_as_usual(cluster, town, database_url, tmp_path, monkeypatch):
     monkeypatch.setattr("placeprint.store.indexing._MATURE_PHOTOS", 1)  # Takes the path of a large add.
+    run(cluster, "db", "upgrade")
     run(cluster, "db", "distribute")
     run(cluster, "add", town / "known", "--place-from-folder")
     assert rows(cluster, "locate", town / "queries/3.jpg")[0]["matches"][0]["place"] == scene_name(3)
@@ -119,11 +121,19 @@ def test_an_empty_library_is_distributed_and_then_lives_as_usual(cluster, town, 
 
 
 def test_a_backup_is_restored_into_distributed_tables(cluster, saved, town_url):
+    run(cluster, "db", "upgrade")
     run(cluster, "db", "distribute")
     run(cluster, "db", "restore", saved)
     run(cluster, "db", "restore", saved, "--replace")
     assert contents(cluster) == contents(town_url)
     run(cluster, "db", "check")
+
+
+def test_a_backup_of_the_release_is_upgraded_on_the_cluster(distributed, database_url):
+    for url in (distributed, database_url):
+        run(url, "db", "restore", Path(__file__).parents[1] / "release" / "backup.zip", "--replace")
+    assert contents(distributed) == contents(database_url)
+    assert "already" in run(distributed, "db", "distribute").stderr
 
 
 def test_the_views_and_the_cookbook_give_the_same_rows(distributed, town_url):

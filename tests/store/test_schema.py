@@ -89,8 +89,9 @@ def test_a_library_of_the_first_revision_gives_the_same_answers(library, town_ur
     assert value(database_url, "SELECT count(*) FROM placeprint.library_photos") == 12
 
 
-@pytest.mark.parametrize("command", [["status"], ["db", "upgrade"], ["db", "reindex"]])
-def test_a_library_from_a_newer_release_is_refused_untouched(town_url, command):
+@pytest.mark.parametrize("command", [["status"], ["db", "upgrade"], ["db", "reindex"], ["db", "backup", "never.zip"]])
+def test_a_library_from_a_newer_release_is_refused_untouched(town_url, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     query(town_url, "UPDATE placeprint.alembic_version SET version_num = '9999'")
     before = contents(town_url)
     assert "newer placeprint" in run(town_url, *command, status=1).stderr
