@@ -9,6 +9,8 @@ from pathlib import Path
 import platformdirs
 import psutil
 
+from .safe_writer import anything, new_file
+
 
 @dataclass(frozen=True, kw_only=True)
 class LocalService:
@@ -21,15 +23,16 @@ def published(port: int, token: str) -> Iterator[Path]:
     """Keep the token of this process's service in a private file for the length of the block."""
     _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     for earlier, pid in _files(port):
-        if pid == os.getpid() or not psutil.pid_exists(pid):
+        if not psutil.pid_exists(pid):
             earlier.unlink(missing_ok=True)
     file = _folder() / f"{port}-{os.getpid()}"
     try:
-        file.touch(mode=0o600, exist_ok=False)
-        file.write_text(token)
+        with new_file(file, replaces=anything) as opened:
+            opened.write(token.encode())
         yield file
     finally:
-        file.unlink(missing_ok=True)
+        with suppress(OSError):
+            file.unlink()
 
 
 def find_service(host: str, port: int) -> LocalService | None:

@@ -14,6 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from .errors import ModelError
+from .safe_writer import WriteError, anything, new_file
 from .vision.appearance import Embedder
 
 REPOSITORY = "facebook/dinov2-small"
@@ -100,13 +101,8 @@ def _convert(data: bytes) -> dict[str, NDArray[Any]]:
 
 def _keep(parts: dict[str, NDArray[Any]], path: Path) -> None:
     """A cache that cannot be written only costs the next run a second."""
-    draft = path.with_suffix(f".{os.getpid()}.part")
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, WriteError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                file.write(safetensors.numpy.save(parts))
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        # The weights are public, and a cache that one user fills, as in a container's image, may serve another.
+        with new_file(path, replaces=anything, sources=[Path(__file__)]) as file:
+            file.write(safetensors.numpy.save(parts))

@@ -103,14 +103,15 @@ def serve(
 def _hand_out(token: str, port: int, stack: ExitStack) -> str:
     """Give the token to this user's clients until `stack` closes, and return the ending that gives it to the page."""
     from ..local_tokens import published
+    from ..safe_writer import WriteError
     from ..service.peers import can_tell_users_apart
 
     # Where the token alone lets anybody in, it stays out of logs.
     printable = can_tell_users_apart() or sys.stderr.isatty()
     try:
         file = stack.enter_context(published(port, token))
-    except OSError as error:
-        problem = f"The token cannot be saved in {error.filename}: {error.strerror}."
+    except (OSError, WriteError) as error:
+        problem = f"The token cannot be saved ({error})."
         if not printable:
             raise ServiceError(f"{problem} Set PLACEPRINT_TOKEN to one of your own.") from error
         say(f"{problem} For `locate --server`, set PLACEPRINT_TOKEN to the one in the link.")
