@@ -13,18 +13,13 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from ..errors import DatabaseError
 from . import embedded
 from .connection_errors import database_errors
+from .requirements import check_versions, ensure_pgvector
 
 __all__ = ["Database", "database_errors", "resolve_target", "stop_embedded"]
 
-OLDEST_PGVECTOR = (0, 8)  # The first with iterative index scans.
 _CONNECT_SECONDS = 5
-_EXTENSION_LOCK = int.from_bytes(b"pgvector")
 
 _FIND_LIBRARY = "SELECT 1 FROM pg_tables WHERE schemaname = 'placeprint' AND tablename = 'alembic_version'"
-_FIND_PGVECTOR = """
-    SELECT extversion, extnamespace::regnamespace::text, has_schema_privilege(extnamespace, 'USAGE')
-    FROM pg_extension WHERE extname = 'vector'
-"""
 # Compiling a short query costs more than running it. Citus, if there, is told to pass SET LOCAL on to its workers.
 _PREPARE_SESSION = """
     SELECT set_config('jit', 'off', false),
@@ -57,7 +52,8 @@ class Database:
         """Connect to a URL or a folder; None means PLACEPRINT_DB, or else the user's data folder.
 
         The pool keeps up to `pool_size` connections, and opens as many again for a burst. Without `create`, a target
-        that holds no library is refused and left as it was. The schema is never migrated here.
+        that holds no library is refused and left as it was, and a server that is too old to write to is
+        accepted, so that its library can be backed up. The schema is never migrated here.
         """
         resolved = resolve_target(target)
         if isinstance(resolved, Path):
@@ -99,10 +95,12 @@ class Database:
                 self._conninfo, autocommit=True, client_encoding="UTF8", fallback_application_name="placeprint"
             )
             try:
-                if not self._create and not connection.execute(_FIND_LIBRARY).fetchall():
+                if self._create:
+                    check_versions(connection)
+                elif not connection.execute(_FIND_LIBRARY).fetchall():
                     database = f'the database "{connection.info.dbname}"'
                     raise _no_library(self._server.folder.path.parent if self._server else database)
-                connection.execute(_PREPARE_SESSION, [_ensure_pgvector(connection)])
+                connection.execute(_PREPARE_SESSION, [ensure_pgvector(connection)])
             except BaseException:
                 connection.close()
                 raise
@@ -161,32 +159,3 @@ def _with_timeouts(url: str) -> str:
     }
     given = conninfo_to_dict(url)
     return make_conninfo(url, **{name: value for name, value in defaults.items() if name not in given})
-
-
-def _ensure_pgvector(connection: psycopg.Connection[Any]) -> str:
-    """Install pgvector in the database if it is absent, and return the quoted name of its schema."""
-    if not (rows := connection.execute(_FIND_PGVECTOR).fetchall()):
-        _create_pgvector(connection)
-        rows = connection.execute(_FIND_PGVECTOR).fetchall()
-    version, schema, usable = rows[0]
-    if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_PGVECTOR:
-        raise DatabaseError(
-            f"The database has pgvector {version}. Install 0.8 or later, then run: ALTER EXTENSION vector UPDATE"
-        )
-    if not usable:
-        raise DatabaseError(f"This role may not use pgvector's schema. Ask for: GRANT USAGE ON SCHEMA {schema}")
-    return str(schema)
-
-
-def _create_pgvector(connection: psycopg.Connection[Any]) -> None:
-    if not connection.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'").fetchall():
-        raise DatabaseError("The server lacks pgvector. Install pgvector 0.8 or later there, or give --db a folder.")
-    try:
-        with connection.transaction():
-            # IF NOT EXISTS alone fails when two commands race.
-            connection.execute("SELECT pg_advisory_xact_lock(%s)", [_EXTENSION_LOCK])
-            connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
-    except psycopg.errors.InsufficientPrivilege as error:
-        raise DatabaseError(
-            "This role may not enable pgvector. Ask a superuser to run in this database: CREATE EXTENSION vector"
-        ) from error

@@ -17,6 +17,7 @@ from psycopg.conninfo import make_conninfo
 from ..errors import DatabaseError
 from . import embedded_postgres as postgres
 from .embedded_folder import PORT, SUBFOLDER, ServerFolder, is_held, locked, locked_for_child
+from .embedded_machine import check_processor
 
 IDLE_SECONDS = 60.0
 _LEAST_FREE_BYTES = 2**20
@@ -27,6 +28,7 @@ class EmbeddedServer:
     """One user's hold on the server in a folder. The server does not stop by itself until this is closed."""
 
     def __init__(self, parent: Path) -> None:
+        check_processor()
         with _folder_errors(parent):
             (parent / SUBFOLDER).mkdir(mode=0o700, parents=True, exist_ok=True)
             self.folder = ServerFolder.at((parent / SUBFOLDER).resolve())

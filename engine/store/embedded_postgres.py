@@ -19,6 +19,7 @@ import psutil
 
 from ..errors import DatabaseError
 from .embedded_folder import PORT, SOCKET_NAME, ServerFolder, is_held, locked_for_child
+from .embedded_machine import memory_bytes
 
 SUPERUSER = "postgres"
 POLL_SECONDS = 0.01
@@ -230,13 +231,13 @@ def _environment() -> dict[str, str]:
 
 
 def _settings() -> dict[str, str | int | float]:
-    memory_mb = psutil.virtual_memory().total // 2**20
+    memory_mb = memory_bytes() // 2**20
     return {
         "shared_buffers": f"{min(memory_mb // 8, 1024)}MB",
         "effective_cache_size": f"{memory_mb // 2}MB",
         "maintenance_work_mem": f"{min(memory_mb // 8, 2048)}MB",  # An HNSW build slows once its graph outgrows this.
-        "autovacuum_work_mem": "128MB",
-        "work_mem": "32MB",
+        "autovacuum_work_mem": f"{min(memory_mb // 16, 128)}MB",
+        "work_mem": f"{min(max(memory_mb // 64, 4), 32)}MB",
         # A parallel index build would overflow the 64 MB of a container's /dev/shm.
         "dynamic_shared_memory_type": "sysv" if sys.platform == "linux" else "posix",
         "wal_level": "minimal",  # No standby: a table filled in the transaction that creates it skips the log.

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from psycopg.conninfo import conninfo_to_dict
 
 from placeprint.errors import DatabaseError
-from placeprint.store import connection
+from placeprint.store import connection, requirements
 from placeprint.store.connection import Database, database_errors, resolve_target, stop_embedded
 from placeprint.store.schema import migrate, stored_revision
 from support.cli import run
@@ -163,6 +163,27 @@ def test_an_old_pgvector_is_refused(database_url):
     assert "ALTER EXTENSION vector UPDATE" in refusal(database_url)
     execute(database_url, "UPDATE pg_extension SET extversion = '0.10.0' WHERE extname = 'vector'")
     Database.open(database_url).close()
+
+
+@pytest.mark.parametrize(("version", "safe"), [("0.8.1", False), ("0.8.3", False), ("0.8.4", True), ("1.0.0", True)])
+def test_pgvector_is_judged_by_the_servers_files_and_an_unsafe_one_can_still_be_read(town_url, tmp_path, version, safe):
+    execute(town_url, "UPDATE pg_extension SET extversion = '0.8.0' WHERE extname = 'vector'")
+    (tmp_path / "extension").mkdir()
+    (tmp_path / "extension/vector.control").write_text(f"default_version = '{version}'")
+    url = with_options(town_url, options=f"-c extension_control_path={tmp_path}")
+    if safe:
+        Database.open(url).close()
+    else:
+        assert f"has pgvector {version}, whose faults can damage the index. Install 0.8.4" in refusal(url)
+        assert "Install 0.8.4" in run(url, "sql", "SELECT 1", status=1).stderr
+        with Database.open(url, create=False) as database:
+            assert ask(database, "SELECT count(*) FROM placeprint.embeddings") == 12
+
+
+def test_an_old_postgresql_is_refused_untouched(database_url, monkeypatch):
+    monkeypatch.setattr(requirements, "OLDEST_POSTGRESQL", 99)
+    assert "Upgrade it to 99 or later" in refusal(database_url)
+    assert query(database_url, "SELECT extname FROM pg_extension") == [{"extname": "plpgsql"}]
 
 
 def test_a_server_without_pgvector_and_a_wrong_password(tmp_path):

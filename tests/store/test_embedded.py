@@ -6,9 +6,11 @@ import signal
 import stat
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import psycopg
@@ -145,6 +147,28 @@ def test_commands_that_start_at_once_after_a_killed_set_up_share_one_server(tmp_
     assert processes(folder)
     shutil.rmtree(folder.path)
     wait_until(lambda: not processes(folder))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as a second user")
+@pytest.mark.parametrize("name", ["library", "too long for a socket " * 5], ids=["short", "long"])
+def test_another_user_reaches_neither_the_socket_nor_the_data(name):
+    def reaches(path):
+        return subprocess.run(["test", "-e", path], user=54321, group=54321, extra_groups=[]).returncode == 0
+
+    # Not under tmp_path, which is closed itself.
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+        target, umask = Path(scratch, name), os.umask(0)
+        try:
+            Path(scratch).chmod(0o755)
+            with Database.open(target) as database:
+                folder = files(target)
+                private = [folder.socket_folder / SOCKET_NAME, folder.data, folder.log]
+                assert reaches(folder.path)
+                assert [(path.exists(), reaches(path)) for path in private] == [(True, False)] * 3
+                assert ask(database, "SHOW listen_addresses") == ""
+        finally:
+            os.umask(umask)
+            stop_embedded(target)
 
 
 def test_it_runs_as_an_ordinary_user_and_holds_no_pipe(target):
