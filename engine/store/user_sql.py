@@ -1,6 +1,6 @@
 """Runs the user's own SQL."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -38,8 +38,16 @@ def read_query(database: Database, query: str) -> Iterator[Result]:
             raise DatabaseError(f"This is not a query that returns rows. {_NEEDS_WRITE}")
         size = _ROWS_AT_ONCE if psycopg.capabilities.has_stream_chunked() else 1
         with closing(connection.cursor().stream(query, size=size)) as rows:  # type: ignore[type-var]
-            yield Result(columns=columns, rows=(dict(zip(columns, row, strict=True)) for row in rows))
+            yield Result(columns=columns, rows=_read_rows(connection, columns, rows))
         connection.rollback()
+
+
+def _read_rows(connection: Connection, columns: list[str], rows: Iterable[Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    for row in rows:
+        yield dict(zip(columns, row, strict=True))
+    # PostgreSQL 14 lets a query reset this. What it then changed is rolled back, and must not seem to have worked.
+    if connection.execute("SHOW transaction_read_only").fetchone() != ("on",):
+        raise DatabaseError(f"This query made its transaction writable, and was rolled back. {_NEEDS_WRITE}")
 
 
 def write_query(database: Database, query: str) -> Result:

@@ -165,19 +165,21 @@ def test_an_old_pgvector_is_refused(database_url):
     Database.open(database_url).close()
 
 
-@pytest.mark.parametrize(("version", "safe"), [("0.8.1", False), ("0.8.3", False), ("0.8.4", True), ("1.0.0", True)])
-def test_pgvector_is_judged_by_the_servers_files_and_an_unsafe_one_can_still_be_read(town_url, tmp_path, version, safe):
-    execute(town_url, "UPDATE pg_extension SET extversion = '0.8.0' WHERE extname = 'vector'")
+def test_pgvector_is_judged_by_the_servers_files_and_an_unsafe_one_still_gives_a_backup(tmp_path):
     (tmp_path / "extension").mkdir()
-    (tmp_path / "extension/vector.control").write_text(f"default_version = '{version}'")
-    url = with_options(town_url, options=f"-c extension_control_path={tmp_path}")
-    if safe:
-        Database.open(url).close()
-    else:
-        assert f"has pgvector {version}, whose faults can damage the index. Install 0.8.4" in refusal(url)
-        assert "Install 0.8.4" in run(url, "sql", "SELECT 1", status=1).stderr
-        with Database.open(url, create=False) as database:
-            assert ask(database, "SELECT count(*) FROM placeprint.embeddings") == 12
+    with Database.open(tmp_path) as own:
+        migrate(own, "head")
+        execute(own.url, "UPDATE pg_extension SET extversion = '0.8.0' WHERE extname = 'vector'")
+        url = with_options(own.url, options=f"-c extension_control_path={tmp_path}")
+        for version in ("0.8.4", "0.10.0", "1.0.0"):
+            (tmp_path / "extension/vector.control").write_text(f"default_version = '{version}'")
+            run(url, "status")
+        for version in ("0.8.1", "0.8.3"):
+            (tmp_path / "extension/vector.control").write_text(f"default_version = '{version}'")
+            assert f"has pgvector {version}, whose faults can damage the index. Install 0.8.4" in refusal(url)
+            assert "Install 0.8.4" in run(url, "status", status=1).stderr
+        run(url, "db", "backup", tmp_path / "saved.zip")
+    assert (tmp_path / "saved.zip").exists()
 
 
 def test_an_old_postgresql_is_refused_untouched(database_url, monkeypatch):
