@@ -2,10 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from ..earth import Position, metres_between
+from .fix import Fix
 from .marks import is_bare_mark, is_mark_of
 
 _TIME = re.compile(r"\s*(\d{4})[-:/.](\d\d)[-:/.](\d\d)[T ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,6}))?)?")
@@ -13,12 +15,16 @@ _ZONE = re.compile(r"(?:Z|([-+])(\d\d?):?([0-5]\d)?)\s*$")
 _LARGEST_OFFSET = timedelta(hours=14)
 # Programs round a position when they copy it, some to whole seconds of arc.
 _ROUNDING_M = 25.0
+# A plain receiver's error at a dilution of precision of 1, and the usual reach of a mobile phone mast.
+_RANGE_ERROR_M = 5.0
+_CELL_M = 2000.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
     position: Position | None = None
     error_m: float | None = None  # the position's stated error
+    fix: Fix = field(default_factory=Fix)
     problem: str | None = None  # why a position that is, or may be, present was left out
     marks: tuple[str, ...] = ()  # texts that may hold the mark of an estimate
     taken_at: datetime | None = None
@@ -32,6 +38,23 @@ class Claim:
         if any(is_mark_of(mark, self.position) for mark in self.marks + other_marks):
             return True
         return any(map(is_bare_mark, self.marks))
+
+
+def merged(claims: Sequence[Claim]) -> Claim:
+    """Several blocks of one kind in one file, which must agree on the position."""
+    placed = next((claim for claim in claims if claim.position), Claim())
+    timed = next((claim for claim in claims if claim.taken_at), Claim())
+    problem = None if placed.position else next((claim.problem for claim in claims if claim.problem), None)
+    if any(claim.position and not is_same_position(claim.position, placed.position) for claim in claims):
+        placed, problem = Claim(), "its blocks give different positions"
+    return replace(
+        placed,
+        problem=problem,
+        marks=tuple(mark for claim in claims for mark in claim.marks),
+        taken_at=timed.taken_at,
+        utc_offset=timed.utc_offset,
+        camera=next((claim.camera for claim in claims if claim.camera), None),
+    )
 
 
 def is_same_position(one: Position | None, other: Position | None) -> bool:
@@ -61,9 +84,11 @@ def zone_offset(text: str) -> timedelta | None:
     return None if offset > _LARGEST_OFFSET else -offset if zone[1] == "-" else offset
 
 
-def stated_error(metres: float | None) -> float | None:
-    """Zero, and the -1 of Apple's devices, mean "not measured"."""
-    return metres if metres is not None and 0 < metres < math.inf else None
+def stated_error(metres: float | None, dilution: float | None = None, method: str = "") -> float | None:
+    """From the most direct statement. Zero, and the -1 of Apple's devices, mean "not measured"."""
+    by_mast = "CELLID" in method.upper() and "GPS" not in method.upper()
+    stated = (metres, _CELL_M if by_mast else None, dilution and dilution * _RANGE_ERROR_M)
+    return next((each for each in stated if each is not None and 0 < each < math.inf), None)
 
 
 def camera_name(make: str, model: str, serial: str) -> str | None:

@@ -1,19 +1,29 @@
 """From a file's bytes to upright RGB pixels at the working size."""
 
 import io
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from ..errors import LimitError
-from .files import MAX_PHOTO_BYTES, read_file
-from .formats import open_picture
+from .budget import Budget
+from .containers import Parts
+from .exif import Exif
+from .files import MAX_PHOTO_BYTES, MB, read_file
+from .formats import FORMATS, Opened, beyond_limit, open_with_parts
 
 WORKING_SIDE = 640
-MAX_PIXELS = 300_000_000
+# Every row costs memory of its own, however short it is.
+MAX_SIDE = 100_000
+DECODING_BYTES = 1000 * MB
+
+_STRIP_PIXELS = 1_000_000
 
 # The JPEG decoder reads up to 8 bytes ahead. With them a file that lacks only its end marker decodes, while one that
 # lacks pixels still fails. Adding the marker itself would make the decoder paint the missing part grey.
@@ -21,6 +31,9 @@ _JPEG_READ_AHEAD = bytes(8)
 
 # EXIF orientation: (mirror left to right, then this many quarter turns anticlockwise).
 _TO_UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
+_XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)(\d)')
+
+_budget = Budget(DECODING_BYTES)
 
 
 def read_photo(path: Path) -> bytes:
@@ -28,24 +41,48 @@ def read_photo(path: Path) -> bytes:
 
 
 def decode(data: bytes) -> NDArray[np.uint8]:
-    """The first frame as (height, width, 3) RGB, upright, its long side shrunk to at most WORKING_SIDE."""
+    """The first frame as (height, width, 3) RGB, upright, its long side shrunk to at most WORKING_SIDE.
+
+    Waits while the pictures that other threads are decoding leave no room for this one within DECODING_BYTES.
+    """
     if data.startswith(b"\xff\xd8\xff") and not data.endswith(b"\xff\xd9"):
         data += _JPEG_READ_AHEAD
-    with open_picture(io.BytesIO(data)) as picture:
-        if picture.width * picture.height > MAX_PIXELS:
-            raise LimitError(
-                f"{picture.width} x {picture.height} pixels is beyond the limit of {MAX_PIXELS // 10**6} megapixels"
-            )
+    # The reservation outlasts the reader, which holds buffers of its own until it is dropped.
+    with ExitStack() as reservation:
+        return _decode(data, reservation)
+
+
+def _decode(data: bytes, reservation: ExitStack) -> NDArray[np.uint8]:
+    with open_with_parts(io.BytesIO(data)) as opened, closing(opened.picture) as picture:
+        needed = _checked_pixels(opened) * FORMATS[opened.format].bytes_per_pixel
         size = _working_size(picture)
-        if picture.format == "JPEG":
+        if opened.format == "JPEG":
             picture.draft(None, size)
+            # Any other JPEG is held whole, as coefficients, until its last scan.
+            needed = 4 * picture.width * picture.height + (0 if opened.parts.single_scan else needed)
+        reservation.enter_context(_budget.reserve(needed))
         picture.load()
-        if picture.format != "JPEG":
-            # The TIFF and HEIC readers turn the picture as they load it, and clear its orientation.
-            size = _working_size(picture)
-        mirror, turns = _TO_UPRIGHT.get(_orientation(picture), (False, 0))
-        pixels = _shrink(_to_rgb(picture), size)
+        orientation = _orientation(opened.parts)
+        if opened.format in ("TIFF", "HEIC"):
+            # These readers turn the picture as they load it.
+            size, orientation = _working_size(picture), 1
+        pixels = _shrink(picture, size)
+    mirror, turns = _TO_UPRIGHT.get(orientation, (False, 0))
     return np.require(np.rot90(pixels[:, ::-1] if mirror else pixels, turns), requirements=["C", "W"])
+
+
+def _checked_pixels(opened: Opened) -> int:
+    sizes = [opened.picture.size]
+    if isinstance(opened.picture, TiffImagePlugin.TiffImageFile):
+        # A tile is decoded whole, even one that is larger than its picture.
+        tags = opened.picture.tag_v2
+        sizes.append((tags.get(TiffImagePlugin.TILEWIDTH, 0), tags.get(TiffImagePlugin.TILELENGTH, 0)))
+    for width, height in sizes:
+        if width * height > FORMATS[opened.format].max_pixels:
+            raise LimitError(f"{width} x {height} pixels is {beyond_limit(opened.format)}")
+        if max(width, height) > MAX_SIDE:
+            raise LimitError(f"{width} x {height} pixels is beyond the limit of {MAX_SIDE:,} on a side")
+    return max(width * height for width, height in sizes)
 
 
 def _working_size(picture: Image.Image) -> tuple[int, int]:
@@ -53,17 +90,41 @@ def _working_size(picture: Image.Image) -> tuple[int, int]:
     return max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
 
 
-def _orientation(picture: Image.Image) -> int:
-    try:
-        return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:
+def _orientation(parts: Parts) -> int:
+    for block in parts.exif:
         # Damaged EXIF is no reason to refuse good pixels.
-        return 1
+        with suppress(KeyError, ValueError, OverflowError):
+            return int(Exif(io.BytesIO(block)).main({ExifTags.Base.Orientation})[ExifTags.Base.Orientation][0])
+    return next((int(found[1]) for found in map(_XMP_ORIENTATION.search, parts.xmp) if found), 1)
 
 
-def _to_rgb(picture: Image.Image) -> Image.Image:
-    if picture.mode.startswith(("I", "F")):
-        picture = _to_eight_bits(picture)
+def _shrink(picture: Image.Image, size: tuple[int, int]) -> NDArray[np.uint8]:
+    # Whole-number reduction is cheap. Strip by strip, a large picture is never copied or converted whole.
+    factor = max(1, max(picture.size) // (2 * WORKING_SIDE))
+    levels = _levels(picture) if picture.mode in ("I", "F") else None
+    if picture.mode == "RGB" and not picture.has_transparency_data:
+        pixels = np.asarray(picture.reduce(factor) if factor > 1 else picture)
+    else:
+        pixels = np.vstack([np.asarray(_to_rgb(strip, levels).reduce(factor)) for strip in _strips(picture, factor)])
+    if pixels.shape[1::-1] == size:
+        return pixels
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), dtype=np.uint8)
+
+
+def _strips(picture: Image.Image, factor: int = 1) -> Iterator[Image.Image]:
+    """Each but the last is a multiple of `factor` high."""
+    rows = factor * max(1, _STRIP_PIXELS // (factor * picture.width))
+    for top in range(0, picture.height, rows):
+        yield picture.crop((0, top, picture.width, min(top + rows, picture.height)))
+
+
+def _to_rgb(picture: Image.Image, levels: tuple[float, float] | None) -> Image.Image:
+    # Pillow's own conversion of deep grey clips at 255.
+    if levels:
+        black, white = levels
+        picture = Image.fromarray(cv2.convertScaleAbs(_samples(picture) - black, alpha=255 / (white - black or 1)))
+    elif picture.mode.startswith("I;16"):
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.has_transparency_data:
         # What lies under a transparent pixel is arbitrary, so show it as a viewer does: on white.
         layer = picture.convert("RGBA")
@@ -72,22 +133,11 @@ def _to_rgb(picture: Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def _to_eight_bits(grey: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips at 255."""
-    values = np.asarray(grey)  # (height, width) uint16, int32 or float32
-    if grey.mode.startswith("I;16"):
-        return Image.fromarray((values >> 8).astype(np.uint8))
-    # 32-bit samples have no agreed white, so stretch those that are there.
-    values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = min(0.0, float(values.min())), float(values.max())
-    return Image.fromarray(cv2.convertScaleAbs(values - low, alpha=255 / (high - low or 1)))
+def _levels(grey: Image.Image) -> tuple[float, float]:
+    """Black and white. 32-bit samples have no agreed white, so those that are there are stretched."""
+    extremes = [float(each) for values in map(_samples, _strips(grey)) for each in (values.min(), values.max())]
+    return min(0.0, *extremes), max(extremes)
 
 
-def _shrink(picture: Image.Image, size: tuple[int, int]) -> NDArray[np.uint8]:
-    if picture.size == size:
-        return np.asarray(picture)
-    # Whole-number reduction is cheap, and spares copying a large picture into an array.
-    factor = max(picture.size) // (2 * WORKING_SIDE)
-    if factor > 1:
-        picture = picture.reduce(factor)
-    return np.asarray(cv2.resize(np.asarray(picture), size, interpolation=cv2.INTER_AREA), dtype=np.uint8)
+def _samples(grey: Image.Image) -> NDArray[np.float32]:
+    return np.nan_to_num(np.asarray(grey).astype(np.float32), copy=False, posinf=0, neginf=0)

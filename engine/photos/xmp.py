@@ -30,6 +30,14 @@ _ERRORS = (
     "{http://pix4d.com/camera/1.0/}GPSXYAccuracy",
     "{http://pix4d.com/camera/1.0}GPSXYAccuracy",
 )
+
+# Parsed XML takes up to 80 times its size. Real packets are large through a few long values or one long list.
+MAX_TAGS = 1_000_000
+MAX_ATTRIBUTES = 100_000
+MAX_PROPERTIES = 10_000
+MAX_DEPTH = 100
+# The parser copies a namespace's name into every name that uses it.
+_LONG_NAMESPACE = re.compile(rb"""xmlns(?:[^=<>]{300}|[^=<>]{0,299}+=\s*+(?:"[^"]{300}|'[^']{300}))""")
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 
 
@@ -85,12 +93,26 @@ def parse_packet(data: bytes) -> Packet:
     body = data[skipped:] if is_wide(data) else data[skipped:].rstrip(b"\0 \t\r\n")
     if not body:
         return Packet()
+    _check_size(body.replace(b"\0", b""))
     try:
         return _Builder(skipped).build(body)
     except DefusedXmlException as error:
         raise PhotoError("XMP may not have a document type or entities") from error
     except (ParseError, LookupError, ValueError) as error:
         raise PhotoError(f"not valid XML: {error}") from error
+
+
+def _check_size(body: bytes) -> None:
+    """Before parsing, since the parser reads all of a tag before it reports any of it."""
+    _check_limit(body.count(b"<"), MAX_TAGS, "tags")
+    _check_limit(body.count(b"="), MAX_ATTRIBUTES, "attributes")
+    if _LONG_NAMESPACE.search(body):
+        raise LimitError("the XMP has a namespace beyond the limit of 300 characters")
+
+
+def _check_limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise LimitError(f"the XMP has more than the limit of {limit:,} {what}")
 
 
 def is_wide(data: bytes) -> bool:
@@ -138,6 +160,8 @@ class _Builder:
         self._open: list[Node] = []
         self._rdf_depth: int | None = None
         self._text: list[str] = []
+        self._names: set[str] = set()
+        self._properties = 0
 
     def build(self, body: bytes) -> Packet:
         self._parser.feed(body)
@@ -151,6 +175,7 @@ class _Builder:
                 raise PhotoError("the XML is not XMP")
             self._packet.root = node
         self._open.append(node)
+        self._count(name, attributes)
         if name == RDF + "RDF" and self._rdf_depth is None:
             self._packet.rdf, self._rdf_depth = node, len(self._open)
         elif self._level() == 1:
@@ -176,6 +201,12 @@ class _Builder:
         elif level == 2:
             value = "".join(self._text).strip()
             self._packet.descriptions[-1].properties.append(Property(name=name, value=value, node=node))
+
+    def _count(self, name: str, attributes: dict[str, str]) -> None:
+        self._names.update([name], attributes)
+        self._properties += 1 + len(attributes) if self._level() in (1, 2) else 0
+        _check_limit(max(self._properties, len(self._names)), MAX_PROPERTIES, "properties")
+        _check_limit(len(self._open), MAX_DEPTH, "levels")
 
     def _level(self) -> int | None:
         """0 in rdf:RDF, 1 in a description, 2 in a property."""

@@ -1,15 +1,20 @@
 import os
 import struct
+import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps, PngImagePlugin
 
 from placeprint.errors import LimitError, PhotoError
+from placeprint.photos import decode as decoding
+from placeprint.photos.budget import Budget
 from placeprint.photos.decode import decode, read_photo
 from placeprint.photos.files import MAX_PHOTO_BYTES
-from support.photo_files import CORNERS, FORMATS, encode, exif_block, heic, noise, quadrants
+from support.photo_files import CORNERS, FORMATS, encode, exif_block, heic, noise, png_chunk, quadrants
+from support.waiting import wait_until
 
 
 def corners(pixels):
@@ -161,9 +166,106 @@ def test_unreadable_paths_name_their_cause(tmp_path):
         read_photo(tmp_path / "huge.jpg")
 
 
-def test_a_tiff_beyond_pillows_limit_is_refused_from_the_header():
+def test_a_tiff_beyond_its_limit_is_refused_from_the_header():
     data = encode(Image.new("L", (77, 77)), "TIFF")
     for tag in (256, 257, 278):
-        data = data.replace(struct.pack("<HHII", tag, 4, 1, 77), struct.pack("<HHII", tag, 4, 1, 14000))
-    with pytest.raises(LimitError, match="178 megapixels"):
+        data = data.replace(struct.pack("<HHII", tag, 4, 1, 77), struct.pack("<HHII", tag, 4, 1, 15000))
+    with pytest.raises(LimitError, match="210 megapixels"):
         decode(data)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_pillows_own_limit_refuses_nothing_and_is_put_back(monkeypatch, format):
+    data = encode(format=format)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    with ThreadPoolExecutor(3) as pool:
+        assert {pixels.shape for pixels in pool.map(decode, [data] * 9)} == {(64, 96, 3)}
+    with pytest.raises(PhotoError):
+        decode(data[:40])
+    assert Image.MAX_IMAGE_PIXELS == 10
+
+
+@pytest.mark.parametrize("size", [(1, 60_000_000), (100_001, 1)])
+def test_a_very_long_side_is_refused_from_the_header(size):
+    png = encode(format="PNG")
+    with pytest.raises(LimitError, match="100,000 on a side"):
+        decode(png[:8] + png_chunk(b"IHDR", struct.pack(">II", *size) + png[24:29]) + png[33:])
+
+
+@pytest.mark.parametrize(
+    "chunk",
+    [
+        png_chunk(b"iCCP", b"printer\0\0" + zlib.compress(bytes(2_000_000))),
+        png_chunk(b"zTXt", b"Comment\0\0" + zlib.compress(bytes(2_000_000))),
+        png_chunk(b"zTXt", b"Raw profile type exif\0\0nonsense"),
+        png_chunk(b"pHYs", b"short"),
+        png_chunk(b"tEXt", b"Title\0wrong checksum")[:-4] + bytes(4),
+    ],
+    ids=["profile", "text", "exif", "resolution", "checksum"],
+)
+@pytest.mark.parametrize("at", [33, -12])
+def test_odd_metadata_does_not_refuse_a_sound_png(chunk, at):
+    png = encode(format="PNG")
+    assert np.array_equal(decode(png[:at] + chunk + png[at:]), decode(png))
+
+
+@pytest.mark.parametrize(
+    "segment", [b"\xff\xe2\0\x0eICC_PROFILE\0", b"\xff\xed\0\x16Photoshop 3.0\08BIM\4\4", b"\xff\xffpad"]
+)
+def test_odd_metadata_does_not_refuse_a_sound_jpeg(segment):
+    jpeg = encode()
+    assert np.array_equal(decode(jpeg[:2] + segment.replace(b"\xffpad", b"\0pad") + jpeg[2:]), decode(jpeg))
+
+
+def test_the_orientation_may_stand_in_xmp():
+    turned = decode(encode(xmp=b'<x tiff:Orientation="6"/>'))
+    assert np.array_equal(turned, decode(encode(exif=exif_block(main={274: 6})))) and turned.shape == (96, 64, 3)
+
+
+@pytest.mark.parametrize(("format", "mode"), [("PNG", "RGBA"), ("PNG", "P"), ("PNG", "L"), ("TIFF", "F")])
+def test_converting_in_strips_changes_no_pixel(monkeypatch, format, mode):
+    ramp = np.asarray(noise(3900, 100)) * np.linspace(0.2, 1, 100)[:, None, None]
+    data = encode(Image.fromarray(ramp.astype(np.uint8)).convert(mode), format)
+    whole = decode(data)
+    monkeypatch.setattr(decoding, "_STRIP_PIXELS", 30_000)
+    assert np.array_equal(decode(data), whole)
+
+
+def test_threads_decode_no_more_at_once_than_fits(monkeypatch):
+    budget, inside, go_on = Budget(2 * 96 * 64 * 4), [], threading.Event()
+    data = encode(format="PNG")
+
+    def load(picture):
+        if picture.tile:
+            inside.append(1)
+            go_on.wait()
+        return ImageFile.ImageFile.load(picture)
+
+    monkeypatch.setattr(decoding, "_budget", budget)
+    monkeypatch.setattr(PngImagePlugin.PngImageFile, "load", load)
+    with ThreadPoolExecutor(5) as pool:
+        decoded = pool.map(decode, [data] * 5)
+        try:
+            wait_until(lambda: len(inside) + len(budget._waiting) == 5)
+            assert len(inside) == 2
+        finally:
+            go_on.set()
+        assert len(list(decoded)) == 5
+    with pytest.raises(PhotoError):
+        decode(data[:-60])
+    assert budget._used == 0
+
+
+def test_a_need_beyond_the_budget_runs_alone_and_in_its_turn():
+    budget, order = Budget(10), []
+
+    def use(amount):
+        with budget.reserve(amount):
+            order.append(amount)
+
+    with ThreadPoolExecutor(2) as pool, budget.reserve(1):
+        for waiting, amount in enumerate([50, 2], start=1):
+            pool.submit(use, amount)
+            wait_until(lambda count=waiting: len(budget._waiting) == count)
+        assert order == []
+    assert order == [50, 2]

@@ -5,6 +5,7 @@ import json
 import shutil
 import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="ExifTo
 FORMATS = ["JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIC"]
 CORNERS = [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)]
 
-# quadrants() as one HEVC frame and its decoder settings, since no dependency can encode HEVC.
+# quadrants() as one HEVC frame and its decoder settings, so that heic() can lay out the boxes as phones do.
 _HEVC_SETTINGS = bytes.fromhex(
     "0103700000000000000000001ef000fcfdf8f800000f03200001001840010c01ffff03700000030090000003000003001eba0240210001002b"
     "42010103700000030090000003000003001ea030810596ea4929ae6e04040c08000003000800000300084022000100074401c172b02240"
@@ -55,6 +56,15 @@ def write_photo(path, format="JPEG", **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(encode(format=format, **options))
     return path
+
+
+def png_chunk(kind, body):
+    return struct.pack(">I4s", len(body), kind) + body + zlib.crc32(kind + body).to_bytes(4)
+
+
+def with_segments(*bodies):
+    """A JPEG that starts with these APP1 segments."""
+    return b"\xff\xd8" + b"".join(b"\xff\xe1" + (len(body) + 2).to_bytes(2) + body for body in bodies) + encode()[2:]
 
 
 def rationals(*parts):

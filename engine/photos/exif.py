@@ -1,0 +1,81 @@
+"""Reads chosen tags from an EXIF block or a TIFF file.
+
+Pillow drops tags whose values overlap, as some cameras' do. Here a damaged tag costs no other tag its value.
+"""
+
+import io
+import struct
+from collections.abc import Collection
+from typing import BinaryIO
+
+TIFF_HEADS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+# Text and undefined bytes, or numbers. 0/0 is NaN, and any other division by zero is infinite.
+Value = bytes | tuple[float, ...]
+
+_BYTE_TYPES = {1, 2, 7, 129}
+_NUMBER_TYPES = {3: "H", 4: "L", 5: "LL", 6: "b", 8: "h", 9: "l", 10: "ll", 11: "f", 12: "d", 13: "L", 16: "Q", 18: "Q"}
+_MOST_ENTRIES = 4096
+_MOST_BYTES = 1024
+_MOST_NUMBERS = 3
+
+
+class Exif:
+    """Raises ValueError where a directory is not there."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._size = file.seek(0, io.SEEK_END)
+        head = self._read(0, 16)
+        if not head.startswith(TIFF_HEADS) or len(head) < 16:
+            raise ValueError("it has no TIFF header")
+        self._order = "<" if head.startswith(b"II") else ">"
+        big = b"+" in head[:4]
+        self._count = struct.Struct(self._order + ("Q" if big else "H"))
+        self._pointer = struct.Struct(self._order + ("Q" if big else "L"))
+        self._entry = struct.Struct(self._order + ("HHQ8s" if big else "HHL4s"))
+        self._first: int = self._pointer.unpack_from(head, self._pointer.size)[0]
+
+    def main(self, tags: Collection[int]) -> dict[int, Value]:
+        return self._directory(self._first, tags)
+
+    def below(self, pointer_tag: int, tags: Collection[int]) -> dict[int, Value]:
+        """From the directory that a tag of the main one points to, if any does."""
+        pointer = self.main({pointer_tag}).get(pointer_tag)
+        at = pointer[0] if pointer else 0
+        return self._directory(at, tags) if at and isinstance(at, int) else {}
+
+    def _directory(self, at: int, tags: Collection[int]) -> dict[int, Value]:
+        head = self._read(at, self._count.size)
+        if len(head) < self._count.size:
+            raise ValueError("a directory lies beyond its end")
+        table = self._file.read(min(self._count.unpack(head)[0], _MOST_ENTRIES) * self._entry.size)
+        values: dict[int, Value] = {}
+        for tag, kind, count, field in self._entry.iter_unpack(table[: len(table) - len(table) % self._entry.size]):
+            if tag in tags and tag not in values and (value := self._value(kind, count, field)):
+                values[tag] = value
+        return values
+
+    def _value(self, kind: int, count: int, field: bytes) -> Value | None:
+        if kind in _BYTE_TYPES:
+            return self._data(field, count, _MOST_BYTES)
+        if kind not in _NUMBER_TYPES:
+            return None
+        number = struct.Struct(self._order + _NUMBER_TYPES[kind])
+        data = self._data(field, count * number.size, _MOST_NUMBERS * number.size)
+        return tuple(_quotient(*parts) if len(parts) == 2 else parts[0] for parts in number.iter_unpack(data))
+
+    def _data(self, field: bytes, size: int, most: int) -> bytes:
+        """Empty if it is cut short, since degrees without their minutes would be a wrong position."""
+        if size <= len(field):
+            return field[: min(size, most)]
+        data = self._read(self._pointer.unpack(field)[0], min(size, most))
+        return data if len(data) == min(size, most) else b""
+
+    def _read(self, at: int, size: int) -> bytes:
+        self._file.seek(at if 0 <= at < self._size else self._size)
+        return self._file.read(size)
+
+
+def _quotient(numerator: int, denominator: int) -> float:
+    return numerator / denominator if denominator else numerator * float("inf")
