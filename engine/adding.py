@@ -1,30 +1,30 @@
 """One run of `add`: reads files on every core, stores them in batches, and has them indexed."""
 
-import hashlib
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
-from .errors import LimitError, PhotoError
+from .errors import PhotoError
 from .model import load_embedder
-from .photos.decode import decode, read_photo
-from .photos.discover import Failed, Found, Outcome, PassedOver
-from .photos.tags import Tags, read_tags
-from .store import intake
+from .photos.decode import decode
+from .photos.discover import Failed, Found, PassedOver, discover
+from .photos.manifest import MANIFEST_SUFFIXES
+from .photos.presence import exists, is_gone, is_resized, on_disk
+from .store import files, intake
+from .store.arrivals import Describe, Reader, Reading, Task
 from .store.catalogue import path_text
 from .store.connection import Database
+from .store.files import KnownFile
 from .store.indexing import settle
-from .store.intake import Arrival, Change, KnownFile, Label
+from .store.intake import Change
 from .store.transactions import Connection, reading, writing
 from .store.vocabularies import VocabularyCache
 from .vision.features import Features, extract_features, make_thumbnail
 from .workers import Progress, batched, in_parallel, prepare_libraries
 
-Describe = Callable[[bytes], tuple[Features, bytes]]
-
-# PostgreSQL's index on paths takes rows of 2,704 bytes.
-_MAX_PATH_BYTES = 2600
 _STORED_AT_ONCE = 16
 _LOOKED_UP_AT_ONCE = 2000
 # A long add makes its photos searchable this often.
@@ -35,21 +35,14 @@ _INDEXED_AT_ONCE = 5000
 class AddSummary:
     added: int = 0
     unchanged: int = 0
-    updated: int = 0  # moved, or given another position or place
+    updated: int = 0  # moved, edited, or given another position or place
     copies: int = 0  # byte-identical to another file of the library
     without_position: list[Found] = field(default_factory=list)  # and without a place, so not in the library
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
     failed: list[Failed] = field(default_factory=list)
     warnings: list[Failed] = field(default_factory=list)  # positions that were present and left out
+    missing: list[Path] = field(default_factory=list)  # for geotag: gone from its folders, and no longer evidence
     training_seconds: float = 0.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Reading:
-    found: Found
-    known: KnownFile | None
-    tags: Tags
-    arrival: Arrival | None  # None without a position or place
 
 
 def describe_photo(data: bytes, use_model: bool, model_folder: Path | None) -> tuple[Features, bytes]:
@@ -59,21 +52,8 @@ def describe_photo(data: bytes, use_model: bool, model_folder: Path | None) -> t
     return extract_features(picture, load_embedder(model_folder) if use_model else None), make_thumbnail(picture)
 
 
-def arrival_of(path: str, stamp: str, data: bytes, tags: Tags) -> Arrival | None:
-    """The file as the store records it, still without features. None if it has neither position nor place."""
-    if tags.position is None and tags.place is None:
-        return None
-    if len(path.encode()) > _MAX_PATH_BYTES:
-        raise LimitError(f"its path is longer than {_MAX_PATH_BYTES} bytes")
-    latitude, longitude = (tags.position.latitude, tags.position.longitude) if tags.position else (None, None)
-    return Arrival(
-        path=path,
-        stamp=stamp,
-        content_hash=hashlib.sha256(data).digest(),
-        label=Label(latitude=latitude, longitude=longitude, place=tags.place, source=tags.source),
-        taken_at=tags.taken_at,
-        camera=tags.camera,
-    )
+def is_manifest(path: Path) -> bool:
+    return path.suffix.lower() in MANIFEST_SUFFIXES
 
 
 class Adding:
@@ -95,95 +75,131 @@ class Adding:
         self._progress = progress
         self._summary = AddSummary()
 
-    def run(self, outcomes: Iterable[Outcome], threads: int | None = None) -> AddSummary:
-        work = list(self._changed(outcomes))
-        if work:
+    def run(
+        self, paths: Sequence[Path], *, place_from_folder: bool, find_missing: bool, threads: int | None
+    ) -> AddSummary:
+        folders = [path_text(os.path.realpath(path)) for path in paths if find_missing]
+        if tasks := list(self._changed(self._discover(paths, place_from_folder))):
             self._prepare()
-        indexed = 0
-        for number, batch in enumerate(batched(in_parallel(self._read, work, threads, ahead=16), _STORED_AT_ONCE)):
-            self._summary.failed += [each for each in batch if isinstance(each, Failed)]
-            self._store([each for each in batch if isinstance(each, _Reading)])
-            self._progress("Reading photos", number * _STORED_AT_ONCE + len(batch), len(work))
-            if self._summary.added - indexed >= _INDEXED_AT_ONCE:
-                self._settle()
-                indexed = self._summary.added
+        overwritten = [task.known for task in tasks if task.known and is_resized(task.known.path, task.known.size)]
+        with reading(self._database) as connection:
+            gone = _gone_files(connection, folders)
+            sought = files.sizes_with_given_labels(connection, [*gone, *overwritten, *files.missing_files(connection)])
+        reader = Reader(self._database, self._describe, sought_sizes=sought)
+        self._read(reader, tasks, threads)
+        if gone:
+            # Only now, since some have merely moved.
+            with writing(self._database) as connection:
+                files.mark_missing(connection, _gone_files(connection, folders))
+        self._read(reader, self._unread(), threads)
         self._settle()
+        with reading(self._database) as connection:
+            lost = files.missing_photos(connection) if folders else frozenset()
+            under = (file for folder in folders if lost for file in files.files_under(connection, folder))
+            self._summary.missing = sorted({on_disk(file.path) for file in under if file.photo_id in lost})
         return self._summary
 
-    def _changed(self, outcomes: Iterable[Outcome]) -> Iterator[tuple[Found, KnownFile | None]]:
-        """The files that must be opened. One that is named twice counts once, with the label that a manifest gave."""
-        by_path: dict[str, Found] = {}
-        for outcome in outcomes:
-            if isinstance(outcome, PassedOver):
-                self._summary.passed_over[str(outcome.reason)] += 1
-            elif isinstance(outcome, Failed):
-                self._summary.failed.append(outcome)
-            elif outcome.position or outcome.place or path_text(outcome.path) not in by_path:
-                by_path[path_text(outcome.path)] = outcome
-        for paths in batched(by_path, _LOOKED_UP_AT_ONCE):
+    def _discover(self, paths: Sequence[Path], place_from_folder: bool) -> dict[str, Task]:
+        """A file that is named twice counts once, with the label that a manifest gave."""
+        tasks: dict[str, Task] = {}
+        for listed, group in groupby(paths, is_manifest):
+            for outcome in discover(list(group), place_from_folder=place_from_folder):
+                if isinstance(outcome, PassedOver):
+                    self._summary.passed_over[str(outcome.reason)] += 1
+                elif isinstance(outcome, Failed):
+                    self._summary.failed.append(outcome)
+                else:
+                    path, by_row = path_text(outcome.path), listed and bool(outcome.position or outcome.place)
+                    if by_row or path not in tasks:
+                        tasks[path] = Task(found=outcome, by_row=by_row)
+        return tasks
+
+    def _changed(self, tasks: dict[str, Task]) -> Iterator[Task]:
+        """The files that must be opened."""
+        for paths in batched(tasks, _LOOKED_UP_AT_ONCE):
             with reading(self._database) as connection:
-                known_files = intake.known_files(connection, paths)
+                known_files = files.files_at(connection, paths)
             for path in paths:
-                found, known = by_path[path], known_files.get(path)
-                if known is None or known.stamp != found.stamp:
-                    yield found, known
+                task, known = tasks[path], known_files.get(path)
+                if known is None or known.stamp != task.found.stamp:
+                    yield replace(task, known=known)
                 elif known.indexed:
                     self._summary.unchanged += 1
                 else:
                     self._summary.added += 1  # An interrupted run stored it, and this one indexes it.
 
-    def _read(self, file: tuple[Found, KnownFile | None]) -> _Reading | Failed:
-        found, known = file
-        try:
-            tags = read_tags(found)
-            arrival = None
-            if known or tags.position or tags.place:
-                data = read_photo(found.path)
-                with reading(self._database) as connection:
-                    held = intake.label_of_content(connection, hashlib.sha256(data).digest())
-                if known:
-                    # A label follows its content when files swap names, and stays with a file that is edited.
-                    tags = _with_given(tags, found, held or known)
-                arrival = arrival_of(path_text(found.path), found.stamp, data, tags)
-                if arrival and not held:
-                    features, thumbnail = self._describe(data)
-                    arrival = replace(arrival, features=features, thumbnail=thumbnail)
-        except PhotoError as error:
-            return Failed(path=found.path, reason=str(error))
-        return _Reading(found=found, known=known, tags=tags, arrival=arrival)
-
-    def _store(self, readings: Sequence[_Reading]) -> None:
-        summary = self._summary
-        summary.warnings += [Failed(path=r.found.path, reason=r.tags.problem) for r in readings if r.tags.problem]
-        summary.without_position += [r.found for r in readings if not r.arrival]
-        labelled = [(r.found, r.arrival) for r in readings if r.arrival]
-        # A position that the user took out leaves the library. One that merely cannot be read today stays.
-        withdrawn = [r.known.path for r in readings if r.known and not r.arrival and not r.tags.problem]
-        if not labelled and not withdrawn:
-            return
-        with writing(self._database) as connection:
-            self._claim_settings(connection)
-            changes = intake.record(connection, [arrival for _, arrival in labelled])
-            for path in withdrawn:
-                intake.release(connection, path)
-        counts = Counter(change for change, _ in changes)
-        summary.added += counts[Change.ADDED]
-        summary.unchanged += counts[Change.UNCHANGED]
-        summary.updated += counts[Change.UPDATED]
-        summary.copies += counts[Change.COPY]
-        summary.failed += [
-            Failed(path=found.path, reason="another command removed it meanwhile; add it again")
-            for (found, _), (change, _) in zip(labelled, changes, strict=True)
-            if change == Change.GONE
+    def _unread(self) -> list[Task]:
+        """Files anywhere whose stored label cannot be relied on: after an upgrade, a copy's removal, or an absence."""
+        with reading(self._database) as connection:
+            unread = [file for file in files.unread_files(connection) if exists(file.path)]
+        tried = {path_text(each.path) for each in (*self._summary.failed, *self._summary.warnings)}
+        # Naming the file would resolve the links in its path, under which the library knows it.
+        outcomes = ((file, next(discover([on_disk(file.path)]), None)) for file in unread if file.path not in tried)
+        return [
+            Task(found=replace(found, path=on_disk(file.path)), known=file, named=False)
+            for file, found in outcomes
+            if isinstance(found, Found)
         ]
+
+    def _read(self, reader: Reader, tasks: Sequence[Task], threads: int | None) -> None:
+        def read(task: Task) -> Reading | Failed | None:
+            try:
+                return reader.read(task)
+            except PhotoError as error:
+                # One that was not named is no failure of this add, and is tried again by the next.
+                return Failed(path=task.found.path, reason=str(error)) if task.named else None
+
+        indexed = self._summary.added
+        for number, batch in enumerate(batched(in_parallel(read, tasks, threads, ahead=16), _STORED_AT_ONCE)):
+            self._summary.failed += [each for each in batch if isinstance(each, Failed)]
+            self._store([each for each in batch if isinstance(each, Reading)])
+            self._progress("Reading photos", number * _STORED_AT_ONCE + len(batch), len(tasks))
+            if self._summary.added - indexed >= _INDEXED_AT_ONCE:
+                self._settle()
+                indexed = self._summary.added
+
+    def _store(self, readings: Sequence[Reading]) -> None:
+        changes: Iterator[tuple[Change, int | None]] = iter(())
+        arrivals = [each.arrival for each in readings if each.arrival]
+        # A file that was not named, and holds other bytes now, is left to an add that names it.
+        left = [each.task.known for each in readings if each.task.known and not each.task.named and not each.arrival]
+        if arrivals or left:
+            with writing(self._database) as connection:
+                self._claim_settings(connection)
+                for file in left:
+                    files.set_stamp(connection, file, files.OUTDATED)
+                changes = iter(intake.record(connection, arrivals))
+        for each in readings:
+            self._summary.warnings += [Failed(path=each.task.found.path, reason=text) for text in each.warnings]
+            self._count(each.task, next(changes)[0] if each.arrival else Change.UNLABELLED)
+
+    def _count(self, task: Task, change: Change) -> None:
+        summary = self._summary
+        if change == Change.UPDATED:
+            summary.updated += 1
+        elif not task.named:
+            return
+        elif change == Change.UNLABELLED:
+            summary.without_position.append(task.found)
+        elif change == Change.GONE:
+            summary.failed.append(
+                Failed(path=task.found.path, reason="another command removed it meanwhile; add it again")
+            )
+        else:
+            summary.added += change == Change.ADDED
+            summary.unchanged += change == Change.UNCHANGED
+            summary.copies += change == Change.COPY
 
     def _settle(self) -> None:
         with writing(self._database) as connection:
             self._summary.training_seconds += settle(connection, self._vocabularies, self._progress)
 
 
-def _with_given(tags: Tags, found: Found, earlier: Label) -> Tags:
-    """What a manifest or a folder's name gave is not in the file, and must outlast an add without them."""
-    if earlier.source == "manifest" and not found.position:
-        tags = replace(tags, position=earlier.position, source=earlier.source, problem=None)
-    return replace(tags, place=tags.place or earlier.place)
+def _gone_files(connection: Connection, folders: Iterable[str]) -> list[KnownFile]:
+    """Those that have newly gone from these folders, with their copies that have gone from anywhere."""
+
+    def gone(among: Iterable[KnownFile]) -> list[KnownFile]:
+        return [file for file in among if not file.missing and is_gone(file.path, file.drive)]
+
+    inside = gone(file for folder in folders for file in files.files_under(connection, folder))
+    return gone(files.files_of(connection, {file.photo_id for file in inside})) if inside else []

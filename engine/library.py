@@ -13,18 +13,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .adding import Adding, AddSummary, arrival_of, describe_photo
+from .adding import Adding, AddSummary, describe_photo, is_manifest
 from .answers import Answer, Search
 from .batch import locate_each
 from .earth import Position
 from .errors import ModelError, PhotoError
 from .model import MODEL_NAME, NO_MODEL, fetch_model, load_embedder
 from .photos.decode import decode, read_photo
-from .photos.discover import Found, absolute, discover
-from .photos.manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest
+from .photos.discover import Found, absolute
+from .photos.manifest import BadLine, place_name, scan_manifest
+from .photos.presence import exists
 from .photos.tags import read_tags
 from .search.methods import answer_query
-from .store import catalogue, estimates, indexing, intake
+from .store import catalogue, estimates, files, indexing, intake
+from .store.arrivals import arrival_of
 from .store.candidates import Snapshot
 from .store.catalogue import LibraryStatus, Photo, path_text
 from .store.connection import Database
@@ -84,12 +86,14 @@ class Library:
         paths: Paths,
         *,
         place_from_folder: bool = False,
+        find_missing: bool = False,
         executor: Executor | None = None,
         threads: int | None = None,
         progress: Progress = no_progress,
     ) -> AddSummary:
         """Add photos, folders and CSV manifests. A file that fails is listed in the summary, and the rest go on.
 
+        With `find_missing`, the files that have gone from these folders are listed, and `geotag` no longer uses them.
         With an `executor`, such as a Dask client's, features are extracted there, `threads` photos at a time.
         """
         settings = self.uses_model(), self._model_folder
@@ -107,45 +111,80 @@ class Library:
             claim_settings=lambda connection: self._claim_settings(connection, use_model=settings[0]),
             progress=progress,
         )
-        return adding.run(discover(path_list(paths), place_from_folder=place_from_folder), threads)
+        return adding.run(
+            path_list(paths), place_from_folder=place_from_folder, find_missing=find_missing, threads=threads
+        )
 
     def add_bytes(self, data: bytes, name: str, *, position: Position | None = None, place: str | None = None) -> Photo:
-        """Add a photo that is no file here, under the path upload/HASH/NAME. `position` overrides its own GPS."""
+        """Add a photo that is no file here, under the path upload/HASH/NAME. `position` overrides its own GPS.
+
+        If the library holds these bytes, that photo is returned as it is.
+        """
+        content_hash = hashlib.sha256(data).digest()
+        with reading(self.database) as connection:
+            if photo := catalogue.photo_with_content(connection, content_hash):
+                return photo
         found = Found(path=Path("upload"), position=position, place=place_name(place or ""), sidecars=(), takeout=())
         tags = read_tags(found, data)
-        arrival = arrival_of(path_text(f"upload/{hashlib.sha256(data).hexdigest()[:12]}/{name}"), "", data, tags)
-        if arrival is None:
+        arrival = arrival_of(path_text(f"upload/{content_hash.hex()[:12]}/{name}"), "upload", content_hash, tags)
+        if arrival.label.is_empty:
             raise PhotoError(tags.problem or "the photo has no position; give it coordinates or a place")
         use_model = self.uses_model()
         features, thumbnail = describe_photo(data, use_model, self._model_folder)
         with writing(self.database) as connection:
             self._claim_settings(connection, use_model=use_model)
-            [(_, photo_id)] = intake.record(connection, [replace(arrival, features=features, thumbnail=thumbnail)])
+            # Another command may have stored them meanwhile, or have left them waiting.
+            if not ((held := intake.held_photo(connection, content_hash)) and held.path):
+                intake.record(connection, [replace(arrival, features=features, thumbnail=thumbnail)])
             indexing.settle(connection, self._vocabularies)
-            return next(iter(catalogue.photos_by_id(connection, [photo_id or 0]).values()))
+            if photo := catalogue.photo_with_content(connection, content_hash):
+                return photo
+            raise PhotoError("another command removed it meanwhile; add it again")
 
     def find(self, path: PathLike) -> set[int]:
         """The ids of the photos at a path: a file, a folder, or a manifest's files. They need not exist any more."""
+        paths = self.known_paths(path)
+        with reading(self.database) as connection:
+            return set(catalogue.ids_at_paths(connection, paths).values())
+
+    def known_paths(self, path: PathLike) -> set[str]:
+        """The files that the library knows at a path, as it lists them."""
         named = [Path(path)]
-        if _is_manifest(named[0]):
+        if is_manifest(named[0]):
             named = [row.path for row in scan_manifest(named[0]) if not isinstance(row, BadLine)]
         spellings = [path, *map(absolute, named), *(each.absolute() for each in named)]
         with reading(self.database) as connection:
-            listed = catalogue.ids_at_paths(connection, list(map(path_text, spellings)))
+            listed = files.paths_at(connection, list(map(path_text, spellings)))
             if listed or not os.fspath(path):
-                return set(listed.values())
+                return listed
             # Photos that an add reached through a linked subfolder are listed under the link.
             folders = {Path(path).resolve(), absolute(Path(path).absolute())}
-            return {each for folder in folders for each in catalogue.ids_under(connection, path_text(folder))}
+            return {each for folder in folders for each in files.paths_under(connection, path_text(folder))}
 
     def remove(self, paths: Paths) -> int:
-        """Remove the photos that `find` finds, with their copies, and return how many. No file is touched."""
+        """Forget the files at these paths, and return how many photos went with their last. No file is touched."""
         each = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return self.remove_ids({photo_id for path in each for photo_id in self.find(path)})
+        return self.remove_files({known for path in each for known in self.known_paths(path)})
+
+    def remove_files(self, known_paths: Collection[str]) -> int:
+        """The same for paths that `known_paths` gave."""
+        with writing(self.database) as connection:
+            return self._remove(connection, files.forget_files(connection, known_paths))
 
     def remove_ids(self, photo_ids: Collection[int]) -> int:
+        """Remove these photos with all their files, and return how many there were."""
         with writing(self.database) as connection:
-            return indexing.remove_photos(connection, self._vocabularies, photo_ids)
+            return self._remove(connection, photo_ids)
+
+    def prune(self) -> int:
+        """Forget the files that `geotag` found missing and that have not come back. Returns how many photos went."""
+        with writing(self.database) as connection:
+            gone = [file.path for file in files.missing_files(connection) if not exists(file.path)]
+            return self._remove(connection, files.forget_files(connection, gone))
+
+    def _remove(self, connection: Connection, photo_ids: Collection[int]) -> int:
+        files.forget_manifest_rows(connection, photo_ids)
+        return indexing.remove_photos(connection, self._vocabularies, photo_ids)
 
     def reindex(self, progress: Progress = no_progress) -> None:
         """Train a new vocabulary and rebuild the postings from the stored features. Searches go on meanwhile."""
@@ -167,7 +206,7 @@ class Library:
         """Answers for photos, folders and manifests, in order, on every core. A bad file gets the status "error"."""
         named, embedder = path_list(paths), self._embedder_for(search)
         # A lone photo leaves a core free for the model.
-        spare = self._spare if len(named) == 1 and not named[0].is_dir() and not _is_manifest(named[0]) else None
+        spare = self._spare if len(named) == 1 and not named[0].is_dir() and not is_manifest(named[0]) else None
 
         def locate(path: Path) -> Answer:
             answer, _ = self._search_picture(decode(read_photo(path)), search, embedder, spare)
@@ -281,10 +320,6 @@ class Library:
 def unless_placeless(answer: Answer, picture: NDArray[np.uint8], features: Features) -> Answer:
     reason = why_placeless(picture, features.keypoints)
     return Answer(status="unknown", reason=reason, matches=answer.matches) if reason else answer
-
-
-def _is_manifest(path: Path) -> bool:
-    return path.suffix.lower() in MANIFEST_SUFFIXES
 
 
 def path_list(paths: Paths) -> list[Path]:

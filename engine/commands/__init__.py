@@ -11,7 +11,7 @@ from .evaluate import evaluate
 from .explain import explain
 from .geotag import geotag
 from .locate import locate
-from .manage import add, list_photos, remove, status
+from .manage import add, list_photos, prune, remove, status
 from .options import Target
 from .serve import serve
 from .sql import sql
@@ -53,5 +53,5 @@ def main(context: click.Context, database: str | None, model: str | None) -> Non
     context.obj = Target(db=database, model=model)
 
 
-for _command in (add, db, demo, evaluate, explain, geotag, list_photos, locate, remove, serve, sql, status):
+for _command in (add, db, demo, evaluate, explain, geotag, list_photos, locate, prune, remove, serve, sql, status):
     main.add_command(_command)

@@ -47,24 +47,43 @@ def add(target: Target, paths: tuple[Path, ...], place_from_folder: bool, schedu
 def remove(target: Target, paths: tuple[str, ...]) -> None:
     """Remove photos from the library: by file, folder or manifest. The files stay as they are.
 
+    A photo that has an identical copy elsewhere stays, under that file.
+
     \b
     Example:
       placeprint remove ~/Pictures/home
     """
+    known: set[str] = set()
     photo_ids: set[int] = set()
     failed = False
     with target.open_existing() as library:
         for path in paths:
             try:
-                if not (found := library.find(path)):
+                if not (found := library.known_paths(path)):
                     raise PhotoError("not in the library")
-                photo_ids |= found
+                known |= found
+                photo_ids |= library.find(path)
             except PhotoError as error:
                 say(f"failed: {path}: {error}")
                 failed = True
-        say(f"{library.remove_ids(photo_ids)} removed")
+        removed = library.remove_files(known)
+    kept = len(photo_ids) - removed
+    say(f"{removed} removed" + (f", {kept} kept for their copies elsewhere" if kept > 0 else ""))
     if failed:
         raise SystemExit(1)
+
+
+@click.command()
+@click.pass_obj
+def prune(target: Target) -> None:
+    """Forget the photos that `geotag` found missing from a folder that was present.
+
+    \b
+    Example:
+      placeprint prune
+    """
+    with target.open_existing() as library:
+        say(f"{library.prune()} removed")
 
 
 @click.command("list")

@@ -47,12 +47,17 @@ def report_added(summary: "AddSummary") -> None:
         say(f"warning: {warning.path}: {warning.reason}")
     for failure in summary.failed:
         say(f"failed: {failure.path}: {failure.reason}")
+    for path in summary.missing:
+        say(f"missing: {path}")
+    if summary.missing:
+        say("Missing files give no positions to other photos. To forget them, run: placeprint prune")
     causes = ", ".join(f"{reason}: {count}" for reason, count in summary.passed_over.most_common())
     parts = [
         f"{summary.added} added",
         f"{summary.unchanged} unchanged",
         *([f"{summary.updated} moved or relabelled"] if summary.updated else []),
         *([f"{summary.copies} identical to another"] if summary.copies else []),
+        *([f"{len(summary.missing)} missing"] if summary.missing else []),
         f"{len(summary.without_position)} without position",
         f"{summary.passed_over.total()} passed over" + (f" ({causes})" if causes else ""),
         f"{len(summary.failed)} failed",

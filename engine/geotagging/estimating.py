@@ -18,6 +18,7 @@ from ..photos.tags import Tags, read_tags
 from ..store.anchors import anchors_of, files_with_place_only
 from ..store.catalogue import ids_at_paths, path_text, read_settings
 from ..store.estimates import recall_estimate
+from ..store.files import missing_photos
 from ..store.transactions import reading
 from ..workers import Progress, in_parallel, no_progress
 from .tracks import Anchor, Interpolation, Tracks
@@ -66,9 +67,10 @@ def geotag(
     if search.method != "default":
         raise ValueError("geotag needs the default method, since only that has a confidence to act on")
     named = path_list(paths)
-    added = library.add(named, progress=progress)
+    added = library.add(named, find_missing=True, progress=progress)
     with reading(library.database) as connection:
         place_only = files_with_place_only(connection)
+        search = replace(search, excluded=search.excluded | missing_photos(connection))
     files = {found.path: found for found in (*added.without_position, *_among(named, place_only))}
     failed = {failure.path for failure in added.failed}
     opened = list(in_parallel(_open, (found for path, found in files.items() if path not in failed)))

@@ -68,6 +68,10 @@ def photos_by_id(connection: Connection, photo_ids: Collection[int]) -> dict[int
     return {photo.id: photo for photo in select_photos(connection, "AND id = ANY(%s::bigint[])", integers(photo_ids))}
 
 
+def photo_with_content(connection: Connection, content_hash: bytes) -> Photo | None:
+    return next(select_photos(connection, "AND content_hash = %s AND NOT superseded", content_hash), None)
+
+
 def photos_after(connection: Connection, after_id: int, limit: int) -> list[Photo]:
     return list(
         select_photos(connection, "AND id > %s AND photo_id > %s ORDER BY id LIMIT %s", after_id, after_id, limit)
@@ -77,11 +81,6 @@ def photos_after(connection: Connection, after_id: int, limit: int) -> list[Phot
 def ids_at_paths(connection: Connection, paths: Collection[str]) -> dict[str, int]:
     query = "SELECT path, photo_id FROM placeprint.files WHERE path = ANY(%s)"
     return dict(connection.execute(query, [list(paths)]).fetchall())
-
-
-def ids_under(connection: Connection, folder: str) -> list[int]:
-    query = "SELECT DISTINCT photo_id FROM placeprint.files WHERE starts_with(path, %s)"
-    return [photo_id for (photo_id,) in connection.execute(query, [folder.rstrip("/") + "/"])]
 
 
 def read_settings(connection: Connection) -> Settings | None:

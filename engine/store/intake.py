@@ -3,44 +3,42 @@
 A new photo waits, unseen by any search, until `indexing` gives it a segment.
 """
 
-import os
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from psycopg.rows import class_row
-
-from ..answers import Located
-from ..photos.tags import SOURCES
+from ..photos.labels import Label, Role, corrects, relabelled, with_given
+from ..photos.presence import exists, is_file, may_exist
 from ..vision.features import Features
-from .catalogue import count_change, ids_at_paths
+from . import files
+from .catalogue import count_change
 from .features import store_features
+from .files import KnownFile
 from .transactions import Connection, new_ids
+
+__all__ = ["Arrival", "Change", "Held", "Label", "held_photo", "record"]
 
 
 class Change(StrEnum):
     ADDED = "added"
     UNCHANGED = "unchanged"
-    UPDATED = "updated"  # moved, or given another label
+    UPDATED = "updated"  # moved, edited, or given another label
     COPY = "copy"
+    UNLABELLED = "unlabelled"  # it has neither position nor place, so it is not in the library
     GONE = "gone"  # it came without features since its content was known, and another command has removed that
 
 
 @dataclass(frozen=True, kw_only=True)
-class Label(Located):
-    source: str | None = None
+class Held:
+    """A photo of the library, indexed or not."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class KnownFile(Label):
-    """A file, with its photo's label."""
-
-    path: str
-    stamp: str
-    photo_id: int
-    indexed: bool
+    id: int
+    path: str | None  # the file that it is listed under, if any still holds it
+    waiting: bool
+    label: Label
+    taken_at: datetime | None
+    camera: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,144 +46,145 @@ class Arrival:
     path: str
     stamp: str
     content_hash: bytes
-    label: Label
+    label: Label  # may be empty
+    size: int | None = None
+    drive: str | None = None
     taken_at: datetime | None = None
     camera: str | None = None
+    row: Label | None = None  # the manifest's row that went into the label
+    edit_of: bytes | None = None  # the hash of the file's earlier content, if that was the same picture
+    same_pixels: bool = False  # as before that edit, so that the photo keeps its id and features
     features: Features | None = None  # None if the content is known
     thumbnail: bytes = b""
 
 
-def known_files(connection: Connection, paths: Collection[str]) -> dict[str, KnownFile]:
-    rows = connection.cursor(row_factory=class_row(KnownFile)).execute(
-        """
-        SELECT f.path, stamp, f.photo_id, segment_id IS NOT NULL AS indexed, latitude, longitude, place, source
-        FROM placeprint.files f
-        JOIN placeprint.photos p ON p.id = f.photo_id
-        JOIN placeprint.labels l ON l.photo_id = f.photo_id
-        WHERE f.path = ANY(%s)
-        """,
-        [list(paths)],
-    )
-    return {row.path: row for row in rows}
-
-
-def label_of_content(connection: Connection, content_hash: bytes) -> Label | None:
-    """None if the library does not hold that content."""
-    rows = connection.cursor(row_factory=class_row(Label)).execute(
-        "SELECT latitude, longitude, place, source"
+def held_photo(connection: Connection, content_hash: bytes) -> Held | None:
+    row = connection.execute(
+        "SELECT id, CASE WHEN NOT superseded THEN path END, segment_id IS NULL, taken_at, camera,"
+        " latitude, longitude, place, source, error_m"
         " FROM placeprint.photos JOIN placeprint.labels ON photo_id = id WHERE content_hash = %s",
         [content_hash],
-    )
-    return rows.fetchone()
+    ).fetchone()
+    if row is None:
+        return None
+    photo_id, path, waiting, taken_at, camera, latitude, longitude, place, source, error_m = row
+    label = Label(latitude=latitude, longitude=longitude, place=place, source=source, error_m=error_m)
+    return Held(id=photo_id, path=path, waiting=waiting, label=label, taken_at=taken_at, camera=camera)
 
 
 def record(connection: Connection, arrivals: Sequence[Arrival]) -> list[tuple[Change, int | None]]:
     """Each arrival's outcome and photo id."""
-    outcomes: list[tuple[Change, int | None]] = []
-    fresh: dict[int, tuple[Features, bytes]] = {}
-    for arrival in arrivals:
-        known = connection.execute(
-            "SELECT id, path, superseded, segment_id IS NULL, latitude, longitude, place, source"
-            " FROM placeprint.photos JOIN placeprint.labels ON photo_id = id WHERE content_hash = %s",
-            [arrival.content_hash],
-        ).fetchone()
-        if known:
-            photo_id, path, superseded, waiting, latitude, longitude, place, source = known
-            label = Label(latitude=latitude, longitude=longitude, place=place, source=source)
-            change = _reconcile(connection, arrival, photo_id, None if superseded else path, label)
-            outcomes.append((Change.ADDED if waiting and change != Change.COPY else change, photo_id))
-        elif arrival.features:
-            photo_id = _insert(connection, arrival)
-            fresh[photo_id] = arrival.features, arrival.thumbnail
-            outcomes.append((Change.ADDED, photo_id))
-        else:
-            outcomes.append((Change.GONE, None))
-            continue
-        release(connection, arrival.path, unless_of=photo_id)
-        connection.execute(
-            "INSERT INTO placeprint.files VALUES (%s, %s, %s)"
-            " ON CONFLICT (photo_id, path) DO UPDATE SET stamp = excluded.stamp",
-            [photo_id, arrival.path, arrival.stamp],
-        )
+    outcomes = [_record(connection, arrival) for arrival in arrivals]
+    fresh = {
+        photo_id: (arrival.features, arrival.thumbnail)
+        for arrival, (_, photo_id, is_new) in zip(arrivals, outcomes, strict=True)
+        if is_new and photo_id and arrival.features
+    }
     store_features(connection, fresh)
-    return outcomes
+    return [(change, photo_id) for change, photo_id, _ in outcomes]
 
 
-def release(connection: Connection, path: str, *, unless_of: int | None = None) -> None:
-    """The file no longer stands for its photo. A copy takes over; without one the photo is marked for removal."""
-    photo_id = ids_at_paths(connection, [path]).get(path)
-    if photo_id is None or photo_id == unless_of:
-        return
-    connection.execute("DELETE FROM placeprint.files WHERE photo_id = %s AND path = %s", [photo_id, path])
-    # With their stamps cleared, the next add reads the copies' own labels.
-    copies = connection.execute("UPDATE placeprint.files SET stamp = '' WHERE photo_id = %s RETURNING path", [photo_id])
-    heir = min((copy for (copy,) in copies if not _is_file(copy) or _exists(copy)), default=None)
+def _record(connection: Connection, arrival: Arrival) -> tuple[Change, int | None, bool]:
+    """The outcome, the photo's id, and whether the photo is new."""
+    file = files.files_at(connection, [arrival.path]).get(arrival.path)
+    held, edited = held_photo(connection, arrival.content_hash), False
+    if file and file.content_hash == arrival.edit_of:
+        edited = not held and arrival.same_pixels and _take_edit(connection, file, arrival.content_hash)
+        files.follow_edit(connection, file, arrival.content_hash, whole_photo=edited)
+        if edited:
+            held = held_photo(connection, arrival.content_hash)
+    if file and (held is None or held.id != file.photo_id):
+        files.release(connection, file)
+        file = None
+    if held:
+        change, photo_id = _reconcile(connection, arrival, held, file), held.id
+        if edited and change == Change.UNCHANGED:
+            change = Change.UPDATED
+        if held.waiting and change in (Change.UNCHANGED, Change.UPDATED):
+            change = Change.ADDED
+    elif arrival.label.is_empty:
+        return Change.UNLABELLED, None, False
+    elif arrival.features:
+        change, photo_id = Change.ADDED, _insert(connection, arrival)
+    else:
+        return Change.GONE, None, False
+    if change == Change.UNLABELLED:
+        return change, None, False
     connection.execute(
-        "UPDATE placeprint.photos SET path = %s, superseded = %s WHERE id = %s AND path = %s",
-        [heir or path, heir is None, photo_id, path],
+        "INSERT INTO placeprint.files (photo_id, path, stamp, size, drive) VALUES (%s, %s, %s, %s, %s)"
+        " ON CONFLICT (photo_id, path)"
+        " DO UPDATE SET stamp = excluded.stamp, size = excluded.size, drive = excluded.drive, missing = false",
+        [photo_id, arrival.path, arrival.stamp, arrival.size, arrival.drive],
     )
-    count_change(connection)
+    if arrival.row:
+        files.keep_manifest_row(connection, arrival.path, arrival.row, arrival.content_hash)
+    return change, photo_id, held is None
+
+
+def _take_edit(connection: Connection, file: KnownFile, content_hash: bytes) -> bool:
+    """Give the file's photo its new content, unless a copy still holds the old."""
+    copies = [each for each in files.files_of(connection, [file.photo_id]) if each.path != file.path]
+    if any(may_exist(copy.path, copy.drive) for copy in copies):
+        return False
+    for copy in copies:
+        files.delete_file(connection, copy.photo_id, copy.path)
+    query = "UPDATE placeprint.photos SET content_hash = %s, path = %s, superseded = false WHERE id = %s"
+    connection.execute(query, [content_hash, file.path, file.photo_id])
+    return True
 
 
 def _insert(connection: Connection, arrival: Arrival) -> int:
-    [photo_id], label = new_ids(connection, 1), arrival.label
+    [photo_id] = new_ids(connection, 1)
     connection.execute(
         "INSERT INTO placeprint.photos (id, content_hash, path, taken_at, camera, superseded)"
         " VALUES (%s, %s, %s, %s, %s, false)",
         [photo_id, arrival.content_hash, arrival.path, arrival.taken_at, arrival.camera],
     )
-    connection.execute(
-        "INSERT INTO placeprint.labels VALUES (%s, %s, %s, %s, %s)",
-        [photo_id, label.latitude, label.longitude, label.place, label.source],
-    )
+    _write_label(connection, photo_id, arrival.label)
     return photo_id
 
 
-def _reconcile(connection: Connection, arrival: Arrival, photo_id: int, path: str | None, label: Label) -> Change:
-    """Known content has turned up. `path` is the file that it is listed under, if any still holds it."""
-    new = arrival.label
-    moved = path is None or (_is_file(arrival.path) and _is_file(path) and not _exists(path))
-    is_copy = path != arrival.path and not moved
-    if is_copy and _corrects(connection, arrival, photo_id, label):
-        # The photo is listed under the file that gave its position, so that later changes there apply too.
-        connection.execute("UPDATE placeprint.photos SET path = %s WHERE id = %s", [arrival.path, photo_id])
-        new, change = replace(new, place=new.place or label.place), Change.UPDATED
-    elif is_copy:
-        # Any other copy only fills in what the photo lacks.
-        new, change = replace(label if label.position else new, place=label.place or new.place), Change.COPY
+def _reconcile(connection: Connection, arrival: Arrival, held: Held, file: KnownFile | None) -> Change:
+    """Known content has turned up. `file` is its row, if it was there before."""
+    moved = held.path is None or (is_file(arrival.path) and is_file(held.path) and not exists(held.path))
+    if moved or held.path == arrival.path:
+        role = Role.LISTED
     else:
-        if moved:
-            # What the user gave for the photo follows it to its new path.
-            given = label.source == "manifest" and new.source != "manifest"
-            new = replace(label if given else new, place=new.place or label.place)
-            connection.execute("DELETE FROM placeprint.files WHERE photo_id = %s AND path = %s", [photo_id, path])
-            connection.execute(
-                "UPDATE placeprint.photos SET path = %s, superseded = false WHERE id = %s", [arrival.path, photo_id]
-            )
-        change = Change.UPDATED if moved or new != label else Change.UNCHANGED
-    if moved or new != label:
+        role = Role.CHANGED_COPY if file and file.stamp != files.UNREAD else Role.COPY
+    label = relabelled(held.label, arrival.label, role)
+    if label.is_empty and held.label.is_in_the_bytes and arrival.edit_of is None:
+        # The bytes are unchanged and their position is doubted now, so no copy of them can vouch for it.
+        connection.execute("UPDATE placeprint.photos SET superseded = true WHERE id = %s", [held.id])
+        connection.execute("DELETE FROM placeprint.files WHERE photo_id = %s", [held.id])
+        return Change.UNLABELLED
+    if with_given(arrival.label, held.label).is_empty:
+        if file:
+            files.release(connection, file)
+        return Change.UNLABELLED
+    if moved and held.path:
+        # A file on an unplugged drive may well be a copy, and not this one's earlier name.
+        for old in files.files_at(connection, [held.path]).values():
+            if not may_exist(old.path, old.drive):
+                files.delete_file(connection, held.id, old.path)
+    # The photo is listed under the file that gave its position, so that later changes there apply too.
+    listed = role is Role.LISTED or corrects(arrival.label, held.label, role)
+    listing = arrival.path, arrival.taken_at, arrival.camera
+    if relisted := listed and listing != (held.path, held.taken_at, held.camera):
         connection.execute(
-            "UPDATE placeprint.labels SET latitude = %s, longitude = %s, place = %s, source = %s WHERE photo_id = %s",
-            [new.latitude, new.longitude, new.place, new.source, photo_id],
+            "UPDATE placeprint.photos SET path = %s, taken_at = %s, camera = %s, superseded = false WHERE id = %s",
+            [*listing, held.id],
         )
-        count_change(connection)
-    return change
+    if not relisted and label == held.label:
+        return Change.UNCHANGED if listed or file else Change.COPY
+    _write_label(connection, held.id, label)
+    count_change(connection)
+    return Change.UPDATED if listed else Change.COPY
 
 
-def _corrects(connection: Connection, copy: Arrival, photo_id: int, label: Label) -> bool:
-    """Whether a copy's position replaces the photo's: its source ranks higher, or as high and has just changed."""
-    if copy.label.source is None or label.source is None or copy.label.position == label.position:
-        return False
-    ours, theirs = SOURCES.index(copy.label.source), SOURCES.index(label.source)
-    return ours < theirs or (ours == theirs and ids_at_paths(connection, [copy.path]).get(copy.path) == photo_id)
-
-
-def _exists(path: str) -> bool:
-    """`path` is as stored, where a byte that is not UTF-8 is an escape."""
-    unescaped = re.sub(rb"\\x([89a-f][0-9a-f])", lambda escape: bytes([int(escape[1], 16)]), path.encode())
-    return os.path.lexists(path.encode()) or os.path.lexists(unescaped)
-
-
-def _is_file(path: str) -> bool:
-    """An upload has a name and no file."""
-    return path.startswith("/")
+def _write_label(connection: Connection, photo_id: int, label: Label) -> None:
+    connection.execute(
+        "INSERT INTO placeprint.labels (photo_id, latitude, longitude, place, source, error_m)"
+        " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (photo_id) DO UPDATE SET latitude = excluded.latitude,"
+        " longitude = excluded.longitude, place = excluded.place, source = excluded.source, error_m = excluded.error_m",
+        [photo_id, label.latitude, label.longitude, label.place, label.source, label.error_m],
+    )

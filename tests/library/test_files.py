@@ -26,7 +26,7 @@ def test_adding_again_opens_no_file_and_changes_nothing(plain, tmp_path, describ
     assert counts(plain.add(tmp_path)) == {"added": 3}
     before = list(plain.photos()), plain.status().segments
     for reader in ("read_tags", "read_photo"):
-        monkeypatch.setattr(f"placeprint.adding.{reader}", lambda *_: pytest.fail("a file was opened"))
+        monkeypatch.setattr(f"placeprint.store.arrivals.{reader}", lambda *_: pytest.fail("a file was opened"))
     assert counts(plain.add([tmp_path, tmp_path / "0.jpg"])) == {"unchanged": 3}
     assert (list(plain.photos()), plain.status().segments) == before
     assert len(described) == 3
@@ -73,14 +73,14 @@ def test_a_manifests_labels_follow_swapped_files(plain, tmp_path):
         assert labels(plain) == {"a.jpg": (2, "Second"), "b.jpg": (1, "First")}
 
 
-def test_an_edit_replaces_the_photo_and_keeps_the_given_label(plain, tmp_path):
-    photo = put(tmp_path / "a.jpg", scene(0))
-    plain.add(manifest(tmp_path / "m.csv", ("a.jpg", 5, 5, "Quay")))
+def test_an_edit_that_keeps_the_time_of_the_file_is_noticed(plain, tmp_path):
+    [photo] = album(tmp_path, [0])
+    plain.add(tmp_path)
     [old], times = plain.photos(), photo.stat()
-    put(photo, scene(0, 1))
+    put(photo, scene(0, 1, at=(5, 20)))
     os.utime(photo, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert counts(plain.add(tmp_path)) == {"added": 1}
-    assert labels(plain) == {"a.jpg": (5, "Quay")}
+    assert labels(plain) == {"0.jpg": (5, None)}
     assert plain.features(old.id) is None
 
 
@@ -147,7 +147,7 @@ def test_paths_that_are_not_utf8(plain, tmp_path):
     assert counts(plain.add(folder, place_from_folder=True)) == {"unchanged": 2}
     assert labels(plain) == {r"\xff.jpg": (None, "caf\ufffd")}
     assert plain.locate(photo).matches
-    assert plain.remove(photo) == 1
+    assert [plain.remove(each) for each in (photo, folder)] == [0, 1]
 
 
 def test_places_come_from_folders_only_when_asked(plain, tmp_path):

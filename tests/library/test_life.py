@@ -46,9 +46,8 @@ def test_the_library_follows_its_folder(plain, tmp_path):
 
         @rule(name=NAMES)
         def remove(self, name):
-            content = self.added.get(name)
-            assert plain.remove(tmp_path / name) == (content is not None)
-            self.added = {other: held for other, held in self.added.items() if held != content}
+            content = self.added.pop(name, None)
+            assert plain.remove(tmp_path / name) == (content is not None and content not in self.added.values())
             self.compare()
 
         @rule()

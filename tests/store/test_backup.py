@@ -1,5 +1,6 @@
 import json
 import shutil
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -161,6 +162,15 @@ def test_an_old_backup_keeps_the_users_objects_and_a_failed_one_the_library(libr
     assert value(town_url, "SELECT path FROM starred") == "/photos/listed/manifest.jpg"
     library.remove_ids([1])
     assert value(town_url, "SELECT count(*) FROM stars") == 0
+
+
+def test_the_owner_of_a_ready_made_schema_restores_an_old_backup(database_url):
+    role = f"owner_{uuid.uuid4().hex}"
+    query(database_url, f"CREATE EXTENSION vector; CREATE ROLE {role}; CREATE SCHEMA placeprint AUTHORIZATION {role}")
+    url = f"{database_url}{'&' if '?' in database_url else '?'}options=-crole%3D{role}"
+    assert value(url, "SELECT has_database_privilege(current_database(), 'CREATE')") is False
+    assert run(url, "db", "restore", RELEASED).stderr == "10 photos restored\n"
+    query(database_url, f"DROP OWNED BY {role} CASCADE; DROP ROLE {role}")
 
 
 def test_a_migration_that_commits_cannot_erase_the_library(library, town_url, monkeypatch):

@@ -50,6 +50,7 @@ DAMAGE = {
 
 
 def test_a_sound_library_is_healthy(town_url, database_url):
+    run(database_url, "db", "upgrade")
     sound = {"healthy": True, "waiting": 0, "rounded": 0, "problems": []}
     assert rows(town_url, "db", "check") == [sound | {"photos": 12, "segments": 1}]
     assert rows(database_url, "db", "check") == [sound | {"photos": 0, "segments": 0}]

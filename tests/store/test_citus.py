@@ -11,11 +11,21 @@ from placeprint import Library
 from placeprint.demo.scenes import scene_name, scene_position
 from placeprint.photos.decode import decode
 from placeprint.store.backup import back_up
+from placeprint.store.backup_file import open_backup
+from placeprint.store.backup_tables import load_tables
 from placeprint.store.candidates import NEAREST_EMBEDDINGS, POSTINGS_JOIN
+from placeprint.store.citus import distribute
+from placeprint.store.connection import Database
 from placeprint.store.packing import PHRASES
+from placeprint.store.schema import migrate
+from placeprint.store.transactions import writing
 from placeprint.vision.features import extract_features
+from placeprint.workers import no_progress
+from support.albums import album, manifest, put, scene
 from support.cli import rows, run
 from support.databases import answers, contents, cookbook, query, value
+
+RELEASED = Path(__file__).parents[1] / "release" / "backup.zip"
 
 
 @pytest.fixture
@@ -131,9 +141,37 @@ def test_a_backup_is_restored_into_distributed_tables(cluster, saved, town_url):
 
 def test_a_backup_of_the_release_is_upgraded_on_the_cluster(distributed, database_url):
     for url in (distributed, database_url):
-        run(url, "db", "restore", Path(__file__).parents[1] / "release" / "backup.zip", "--replace")
+        run(url, "db", "restore", RELEASED, "--replace")
     assert contents(distributed) == contents(database_url)
     assert "already" in run(distributed, "db", "distribute").stderr
+
+
+def test_files_come_and_go_on_the_cluster(distributed, tmp_path):
+    album(tmp_path / "trip", range(6, 9))
+    album(tmp_path / "backup", [6])
+    listing = manifest(tmp_path / "m.csv", ("trip/7.jpg", 48, 2, "Paris"))
+    run(distributed, "add", listing, tmp_path)
+    put(tmp_path / "trip/7.jpg", scene(9, at=(10, 20)))
+    put(tmp_path / "trip/6.jpg", scene(6, at=(11, 20)))
+    (tmp_path / "trip/8.jpg").unlink()
+    assert "another picture" in run(distributed, "add", listing).stderr
+    assert "1 missing" in run(distributed, "geotag", tmp_path).stderr
+    assert run(distributed, "prune").stderr == run(distributed, "remove", tmp_path / "backup").stderr == "1 removed\n"
+    assert [row["latitude"] for row in rows(distributed, "list")[13:]] == [10, 11]
+    run(distributed, "db", "check")
+
+
+def test_a_distributed_library_of_the_release_is_backed_up_and_migrated(cluster, database_url, tmp_path):
+    with Database.open(cluster) as database, open_backup(RELEASED) as backup:
+        migrate(database, backup.manifest.revision)
+        distribute(database)
+        with writing(database) as connection:
+            load_tables(connection, backup, no_progress)
+    run(cluster, "db", "backup", tmp_path / "before.zip")
+    run(cluster, "db", "upgrade")
+    run(database_url, "db", "restore", tmp_path / "before.zip")
+    assert contents(cluster) == contents(database_url)
+    assert value(cluster, "SELECT count(*) FROM placeprint.manifest_rows") == 3
 
 
 def test_the_views_and_the_cookbook_give_the_same_rows(distributed, town_url):
