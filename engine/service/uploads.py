@@ -3,8 +3,10 @@
 import asyncio
 import io
 from collections.abc import Mapping
+from typing import Any
 
 from fastapi import UploadFile
+from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -69,11 +71,14 @@ def photo_bytes(photo: UploadFile, settings: Settings) -> bytes:
     """The upload, once its header shows that decoding it is affordable. Call it from a lane: it reads a file."""
     data = photo.file.read()
     with open_picture(io.BytesIO(data)) as picture:
-        if picture.width * picture.height > settings.max_pixels:
-            raise LimitError(
-                f"{picture.width} x {picture.height} pixels is beyond this service's limit of "
-                f"{settings.max_pixels / 1e6:g} megapixels"
-            )
+        tags: Mapping[int, Any] = picture.tag_v2 if isinstance(picture, TiffImageFile) else {}
+        # A TIFF's tile is decoded whole, and may be far larger than its picture.
+        for width, height in picture.size, (tags.get(TILEWIDTH, 0), tags.get(TILELENGTH, 0)):
+            if width * height > settings.max_pixels:
+                raise LimitError(
+                    f"{width} x {height} pixels is beyond this service's limit of "
+                    f"{settings.max_pixels / 1e6:g} megapixels"
+                )
     return data
 
 

@@ -1,6 +1,7 @@
 """The routes, over real HTTP and a real database."""
 
 import io
+from pathlib import Path
 
 import httpx
 from hypothesis import HealthCheck, given, settings
@@ -56,6 +57,18 @@ def test_two_copies_serve_one_library(library, town, town_url):
         assert name not in places()
         assert other.delete(f"/v1/photos/{photo['id']}").status_code == 404
         assert other.get(f"/v1/photos/{photo['id']}/thumbnail").status_code == 404
+
+
+def test_posting_known_bytes_changes_neither_label_nor_name(library, town):
+    elsewhere = {"latitude": -33.9, "longitude": 151.2, "place": "Sydney"}
+    with connected(library) as http:
+        http.post("/v1/photos", files=upload(town, 11, "first.jpg"), data={"place": "Paris"}).raise_for_status()
+        before = http.get("/v1/photos").json()["photos"]
+        added, uploaded = before[0], before[-1]
+        for known, data in (added, Path(added["path"]).read_bytes()), (uploaded, upload(town, 11)["photo"][1]):
+            for name in ("other.jpg", Path(known["path"]).name):
+                assert http.post("/v1/photos", files={"photo": (name, data)}, data=elsewhere).json() == known
+        assert http.get("/v1/photos").json()["photos"] == before
 
 
 def test_pages_hold_every_photo_once(library):
