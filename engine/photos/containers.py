@@ -1,4 +1,4 @@
-"""Parts the metadata of a JPEG or PNG from its pixels, so that odd metadata never reaches the decoder."""
+"""Parts the metadata of a JPEG, PNG or TIFF from its pixels, so that odd metadata never reaches the decoder."""
 
 import io
 import zlib
@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
 from ..errors import LimitError
-from .exif import TIFF_HEADS
+from .exif import TIFF_HEADS, Exif
 from .files import MAX_SIDECAR_BYTES
 
 MAX_SEGMENTS = 500_000
@@ -27,19 +27,25 @@ _JPEG_METADATA = {*range(0xE1, 0xEE), 0xEF, 0xFE}
 _PNG_PIXELS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND"}
 _PNG_TEXT = {b"tEXt", b"zTXt", b"iTXt"}
 
+# Names, dates, the resolution, and the private tags, which include the colour profile and the pointers to EXIF.
+_TIFF_METADATA = {269, 270, 271, 272, 282, 283, 285, 296, 305, 306, 315, 316, *range(33000, 2**16)}
+
+Span = range | bytes  # a part of the file, or bytes that stand in for one
+
 
 @dataclass(kw_only=True)
 class Parts:
     exif: list[bytes] = field(default_factory=list)  # each starts with its TIFF header
     xmp: list[bytes] = field(default_factory=list)
-    spans: list[range] = field(default_factory=list)  # of the file: all that a decoder needs
+    spans: list[Span] = field(default_factory=list)  # all that a decoder needs
     software: str = ""  # that made a PNG
     single_scan: bool = False  # a JPEG that can be shrunk as it is read
 
     def keep(self, start: int, stop: int) -> None:
-        if self.spans and self.spans[-1].stop == start:
-            start = self.spans.pop().start
-        self.spans.append(range(start, stop))
+        if self.spans and isinstance(last := self.spans[-1], range) and last.stop == start:
+            self.spans[-1] = range(last.start, stop)
+        else:
+            self.spans.append(range(start, stop))
 
     def add_exif(self, block: bytes) -> None:
         if block and len(self.exif) < _MOST_BLOCKS:
@@ -149,13 +155,22 @@ def _read_png_text(kind: bytes, chunk: bytes, parts: Parts) -> int:
     return len(text)
 
 
-def joined(file: BinaryIO, spans: list[range]) -> BinaryIO:
+def tiff_parts(file: BinaryIO) -> Parts:
+    """Its EXIF is the file itself."""
+    at, directory = Exif(file).main_without(_TIFF_METADATA)
+    size = file.seek(0, io.SEEK_END)
+    if at >= size:
+        raise ValueError("it ends before its directory")
+    return Parts(spans=[range(at), directory, range(at + len(directory), size)])
+
+
+def joined(file: BinaryIO, spans: list[Span]) -> BinaryIO:
     """These spans of the file as one file, without copying them."""
     return cast("BinaryIO", io.BufferedReader(_Joined(file, spans)))
 
 
 class _Joined(io.RawIOBase):
-    def __init__(self, file: BinaryIO, spans: list[range]) -> None:
+    def __init__(self, file: BinaryIO, spans: list[Span]) -> None:
         self._file = file
         self._spans = spans
         self._starts = [0, *accumulate(map(len, spans))]
@@ -175,9 +190,10 @@ class _Joined(io.RawIOBase):
         number = bisect_right(self._starts, self._at) - 1
         if number == len(self._spans):
             return 0
-        rest = self._spans[number][self._at - self._starts[number] :]
-        self._file.seek(rest.start)
-        data = self._file.read(min(len(buffer), len(rest)))
+        data = self._spans[number][self._at - self._starts[number] :][: len(buffer)]
+        if isinstance(data, range):
+            self._file.seek(data.start)
+            data = self._file.read(len(data))
         buffer[: len(data)] = data
         self._at += len(data)
         return len(data)

@@ -33,8 +33,7 @@ def sexagesimal(parts: Sequence[float]) -> float:
 def signed(degrees: float, hemisphere: str, axis: Axis) -> float:
     """Apply N, S, E or W, which only zero can do without."""
     positive, negative = _HEMISPHERES[axis]
-    hemisphere = hemisphere.strip("\0 ").upper()
-    hemisphere = _COMPASS.get(hemisphere, hemisphere)
+    hemisphere = _letter(hemisphere)
     if degrees == 0:
         return 0.0
     if not hemisphere:
@@ -62,7 +61,10 @@ def parse_degrees(text: str, axis: Axis, hemisphere: str = "", *, plain_is_posit
     if any(part > 60 for part in parts[1:]) or any("." in field for field in fields[:1] if len(fields) > 1):
         raise ValueError(f"the {axis} {text[:40]!r} is not degrees, minutes and seconds")
     degrees = -sexagesimal(parts) if shape["sign"] == "-" else sexagesimal(parts)
-    hemisphere = shape["before"] + shape["after"] or hemisphere.strip()
+    letter = shape["before"] + shape["after"]
+    if degrees and {letter, _letter(hemisphere)} == set(_HEMISPHERES[axis]):
+        raise ValueError(f"the {axis} is marked both {letter} and {_letter(hemisphere)}")
+    hemisphere = letter or hemisphere.strip()
     if not hemisphere and (shape["sign"] or plain_is_positive):
         return degrees
     return signed(degrees, hemisphere, axis)
@@ -78,6 +80,11 @@ def xmp_degrees(degrees: float, axis: Axis) -> str:
     """XMP's `79,4.62000000W`."""
     whole, rest = divmod(round(abs(degrees) * 60 * 10**8), 60 * 10**8)
     return f"{whole},{rest / 10**8:.8f}{_HEMISPHERES[axis][degrees < 0]}"
+
+
+def _letter(hemisphere: str) -> str:
+    tidy = hemisphere.strip("\0 ").upper()
+    return _COMPASS.get(tidy, tidy)
 
 
 def _number(field: str) -> float:

@@ -34,6 +34,9 @@ _TO_UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (Fals
 _XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)(\d)')
 
 _budget = Budget(DECODING_BYTES)
+# glibc keeps freed blocks of up to 32 MiB for the thread that used them, and Pillow's are 16 MiB. Each thread would
+# go on holding its largest picture.
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 
 def read_photo(path: Path) -> bytes:

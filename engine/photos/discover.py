@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 
 from ..earth import Position
@@ -20,6 +21,10 @@ _SYSTEM_FOLDERS = frozenset(
     {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "$recycle.bin", "__macosx", "lost+found"}
     | {"system volume information"}
 )
+
+
+# Raise this when the same files would give another label, so that libraries read them once more.
+_READING = 2
 
 
 class Reason(StrEnum):
@@ -73,6 +78,7 @@ class _Walk:
     def __init__(self, place_from_folder: bool) -> None:
         self._place_from_folder = place_from_folder
         self._visited: set[str] = set()
+        self._takeout_parts = cache(names.takeout_parts)
 
     def named(self, path: Path) -> Iterator[Outcome]:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
@@ -164,8 +170,12 @@ class _Walk:
             return Failed(path=path, reason="not an ordinary file")
         if place is None and self._place_from_folder:
             place = place_name(os.fsencode(path.parent.name).decode(errors="replace"))
-        sidecars, takeout = names.xmp_sidecars(path, exists), names.takeout_files(path, exists)
-        state = [file_version(status), *map(_companion_version, sidecars + takeout), position, place]
+        sidecars = names.xmp_sidecars(path, exists)
+        takeout = names.takeout_files(path, exists, self._takeout_parts(path.parent))
+        # Whose `photo.xmp` it is depends on the other files of that name.
+        shared = any(sidecar.stem != path.name for sidecar in sidecars)
+        companions = (*sidecars, *takeout, *(names.namesakes(path, exists) if shared else ()))
+        state = [_READING, file_version(status), *map(_companion_version, companions), position, place]
         stamp = hashlib.blake2b(ascii(state).encode(), digest_size=12).hexdigest()
         return Found(path=path, position=position, place=place, stamp=stamp, sidecars=sidecars, takeout=takeout)
 

@@ -2,8 +2,8 @@
 
 import io
 import math
+import re
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import BinaryIO
 
@@ -24,6 +24,7 @@ _TIMES = (
 _CAMERA = (Base.Make, Base.Model, Base.BodySerialNumber)
 _MAIN_TAGS = frozenset(_CAMERA).union(*_TIMES)
 _GPS_TAGS = frozenset(GPS)
+_GPS_POINTER = re.compile(rb"\x88\x25\0\x04|\x25\x88\x04\0")
 
 
 def embedded_claims(file: BinaryIO) -> tuple[Claim, Claim]:
@@ -43,15 +44,13 @@ def _xmp_claim(packet: bytes) -> Claim:
 def _exif_claim(block: BinaryIO) -> Claim:
     try:
         exif = Exif(block)
-        main = exif.main(_MAIN_TAGS)
     except ValueError as error:
-        return Claim(problem=f"damaged ({error})")
-    with suppress(ValueError):
-        main |= exif.below(IFD.Exif, _MAIN_TAGS)
-    gps: dict[int, Value] = {}
+        block.seek(0)
+        return Claim(problem=f"damaged ({error})" if _GPS_POINTER.search(block.read(2**16)) else None)
+    main = exif.main(_MAIN_TAGS) | exif.below(IFD.Exif, _MAIN_TAGS)
+    gps = exif.below(IFD.GPSInfo, _GPS_TAGS)
     position = problem = None
     try:
-        gps = exif.below(IFD.GPSInfo, _GPS_TAGS)
         position = position_of(
             _degrees(gps, GPS.GPSLatitude, GPS.GPSLatitudeRef, "latitude"),
             _degrees(gps, GPS.GPSLongitude, GPS.GPSLongitudeRef, "longitude"),

@@ -21,13 +21,13 @@ _MOST_NUMBERS = 3
 
 
 class Exif:
-    """Raises ValueError where a directory is not there."""
+    """Raises ValueError if the header is damaged. A directory that a program has cut off is empty."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._size = file.seek(0, io.SEEK_END)
-        head = self._read(0, 16)
-        if not head.startswith(TIFF_HEADS) or len(head) < 16:
+        head = self._read(0, 16).ljust(16, b"\0")
+        if not head.startswith(TIFF_HEADS):
             raise ValueError("it has no TIFF header")
         self._order = "<" if head.startswith(b"II") else ">"
         big = b"+" in head[:4]
@@ -45,13 +45,22 @@ class Exif:
         at = pointer[0] if pointer else 0
         return self._directory(at, tags) if at and isinstance(at, int) else {}
 
-    def _directory(self, at: int, tags: Collection[int]) -> dict[int, Value]:
+    def main_without(self, tags: Collection[int]) -> tuple[int, bytes]:
+        """Where the main directory starts, and the bytes to lay over it to leave out these tags and further pages."""
+        kept = [self._entry.pack(*entry) for entry in self._entries(self._first) if entry[0] not in tags]
+        return self._first, self._count.pack(len(kept)) + b"".join(kept) + self._pointer.pack(0)
+
+    def _entries(self, at: int) -> list[tuple[int, int, int, bytes]]:
+        """Each one's tag, type, count, and value or offset."""
         head = self._read(at, self._count.size)
         if len(head) < self._count.size:
-            raise ValueError("a directory lies beyond its end")
+            return []
         table = self._file.read(min(self._count.unpack(head)[0], _MOST_ENTRIES) * self._entry.size)
+        return list(self._entry.iter_unpack(table[: len(table) - len(table) % self._entry.size]))
+
+    def _directory(self, at: int, tags: Collection[int]) -> dict[int, Value]:
         values: dict[int, Value] = {}
-        for tag, kind, count, field in self._entry.iter_unpack(table[: len(table) - len(table) % self._entry.size]):
+        for tag, kind, count, field in self._entries(at):
             if tag in tags and tag not in values and (value := self._value(kind, count, field)):
                 values[tag] = value
         return values

@@ -11,7 +11,7 @@ from PIL import AvifImagePlugin, Image, JpegImagePlugin, PngImagePlugin, TiffIma
 from pillow_heif import HeifImageFile
 
 from ..errors import LimitError, PhotoError
-from .containers import Parts, joined, jpeg_parts, png_parts
+from .containers import Parts, joined, jpeg_parts, png_parts, tiff_parts
 from .exif import TIFF_HEADS
 
 MAX_PIXELS = 300_000_000
@@ -33,7 +33,7 @@ FORMATS = {
     "JPEG": Format(JpegImagePlugin.JpegImageFile, 6, MAX_PIXELS, jpeg_parts),
     "PNG": Format(PngImagePlugin.PngImageFile, 4, MAX_PIXELS, png_parts),
     "WebP": Format(WebPImagePlugin.WebPImageFile, 16, 130_000_000),
-    "TIFF": Format(TiffImagePlugin.TiffImageFile, 10, 210_000_000),
+    "TIFF": Format(TiffImagePlugin.TiffImageFile, 10, 210_000_000, tiff_parts),
     "HEIC": Format(HeifImageFile, 10, 210_000_000),
     "AVIF": Format(AvifImagePlugin.AvifImageFile, 10, 210_000_000),
 }
@@ -110,9 +110,8 @@ def open_with_parts(file: BinaryIO) -> Iterator[Opened]:
         file.seek(0)
         with _raised_limit:
             picture = kind.reader(joined(file, parts.spans) if kind.split else file)
-            if not kind.split:
-                parts.add_exif(_bytes(picture.info.get("exif")))
-                parts.add_xmp(_bytes(picture.info.get("xmp")))
+            parts.add_exif(_bytes(picture.info.get("exif")))
+            parts.add_xmp(_bytes(picture.info.get("xmp")))
             yield Opened(format=name, picture=picture, parts=parts)
     except PhotoError:
         raise
@@ -127,7 +126,7 @@ def open_with_parts(file: BinaryIO) -> Iterator[Opened]:
 
 @contextmanager
 def open_picture(file: BinaryIO) -> Iterator[Image.Image]:
-    """The first frame, not yet decoded. That of a JPEG or PNG comes without metadata, but for a PNG's Software."""
+    """The first frame, not yet decoded. Of the metadata in its `info`, only a PNG's Software is sure to be there."""
     with open_with_parts(file) as opened:
         if opened.parts.software:
             opened.picture.info["Software"] = opened.parts.software

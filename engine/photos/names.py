@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 PHOTO_SUFFIXES = frozenset(
@@ -31,11 +33,13 @@ _PACKAGE_NAMES = frozenset({"iphoto library", "photo booth library"})
 _TAKEOUT_NAME_LENGTH = 46
 _COPY_NUMBER = re.compile(r"\(\d+\)$")
 # Takeout names an edited copy in the account's language.
-_EDITED = re.compile(
-    r"-(edited|effects|smile|mix|bearbeitet|bewerkt|modifi(é|e\u0301)|modificato|editado|editada|ha editado|editat"
-    r"|edytowane|redigerad|redigeret|redigert|muokattu|upraveno|измененный|編集済み|已修改|수정됨)(?=(\(\d+\))?$)",
-    re.IGNORECASE,
+_EDITED = frozenset(
+    {"edited", "effects", "smile", "mix", "bearbeitet", "bewerkt", "modifié", "modificato", "editado", "editada"}
+    | {"ha editado", "editat", "edytowane", "redigerad", "redigeret", "redigert", "muokattu", "upraveno"}
+    | {"измененный", "編集済み", "已修改", "수정됨"}
 )
+_TAKEOUT_FOLDER = re.compile(r"takeout(?![a-z])", re.IGNORECASE)
+_SPELLINGS = {".jpeg": ".jpg", ".jpe": ".jpg", ".tiff": ".tif", ".heif": ".heic"}
 
 # Whether the photo's folder holds a file of this name.
 Exists = Callable[[str], bool]
@@ -68,29 +72,108 @@ def xmp_sidecars(photo: Path, exists: Exists) -> tuple[Path, ...]:
 
 
 def has_namesake(photo: Path) -> bool:
-    """Whether another photo, raw file or video has the same claim to `photo.xmp`."""
-    others = (photo.with_suffix(each) for suffix in MEDIA_SUFFIXES for each in (suffix, suffix.upper()))
+    return bool(namesakes(photo, beside(photo)))
+
+
+def namesakes(photo: Path, exists: Exists) -> list[Path]:
+    """The other photos, raw files and videos that have the same claim to `photo.xmp`."""
+    spelled = (photo.stem + each for suffix in sorted(MEDIA_SUFFIXES) for each in (suffix, suffix.upper()))
+    others = (photo.with_name(name) for name in spelled if name != photo.name and exists(name))
     # Where names ignore case, `photo.JPG` is the photo itself.
-    return any(os.path.lexists(other) and not os.path.samestat(other.lstat(), photo.lstat()) for other in others)
+    return [other for other in others if not _is_same_file(other, photo)]
 
 
-def takeout_files(photo: Path, exists: Exists) -> tuple[Path, ...]:
-    """The JSON files that Google Takeout may have written for this photo, the surest first."""
-    return tuple(photo.with_name(name) for name in dict.fromkeys(_takeout_names(photo)) if exists(name))
+def _is_same_file(one: Path, other: Path) -> bool:
+    try:
+        return os.path.samestat(one.lstat(), other.lstat())
+    except OSError:
+        return False
+
+
+def kind_of(suffix: str) -> str:
+    """An extension in the one spelling that its relatives share."""
+    return _SPELLINGS.get(suffix.lower(), suffix.lower())
+
+
+def takeout_files(photo: Path, exists: Exists, parts: Sequence[Path] | None = None) -> tuple[Path, ...]:
+    """The JSON files that Google Takeout or ExifTool may have written for this photo, the surest first.
+
+    `parts` are the `takeout_parts` of its folder, if they are at hand.
+    """
+    candidates = list(dict.fromkeys(_takeout_names(photo)))
+    found = [photo.with_name(name) for name in candidates if exists(name)]
+    for folder in takeout_parts(photo.parent) if parts is None else parts:
+        holds = beside(folder / photo.name)
+        # Beside a file of the same name, the JSON is that file's.
+        if not holds(photo.name):
+            found += (folder / name for name in candidates if holds(name))
+    return tuple(found)
+
+
+def takeout_parts(folder: Path) -> tuple[Path, ...]:
+    """The same folder in the other parts of a Takeout export, which splits photos from their JSON at random.
+
+    Parts are unpacked as `Takeout`, `Takeout 2` and so on, or each into a folder of its own.
+    """
+    folder = Path(os.path.realpath(folder))
+    twins: list[Path] = []
+    for top in (each for each in (folder, *folder.parents) if _TAKEOUT_FOLDER.match(each.name)):
+        twins += (each / folder.relative_to(top) for each in _siblings(top) if _TAKEOUT_FOLDER.match(each.name))
+        if top.name.lower() == "takeout":
+            twins += (each / folder.relative_to(top.parent) for each in _siblings(top.parent))
+    real = (Path(os.path.realpath(twin)) for twin in twins if os.path.isdir(twin))  # noqa: PTH112 (is_dir may raise)
+    return tuple(twin for twin in dict.fromkeys(real) if twin != folder)
+
+
+def _siblings(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.parent.iterdir())
+    except OSError:
+        return []
 
 
 def takeout_original(stem: str) -> tuple[str, str]:
     """`photo-edited(1)` as its uploaded name and its copy number: `photo` and `(1)`."""
-    stem = _EDITED.sub("", stem)
+    stem, number = _without_number(stem)
+    original, dash, ending = stem.rpartition("-")
+    ending = unicodedata.normalize("NFC", ending).casefold()
+    clipped = len(stem) >= _TAKEOUT_NAME_LENGTH and any(word.startswith(ending) for word in _EDITED)
+    if not dash or not (clipped or ending in _EDITED):
+        return stem, number
+    return (original, number) if number else _without_number(original)
+
+
+def _without_number(stem: str) -> tuple[str, str]:
     number = _COPY_NUMBER.search(stem)
     return (stem[: number.start()], number[0]) if number else (stem, "")
 
 
+def takeout_suffixes(photo: Path) -> list[str]:
+    """The extensions that the uploaded file may have had. Google saves the edited copy of a HEIC or PNG as JPEG."""
+    edited = "".join(takeout_original(photo.stem)) != photo.stem
+    others = (".jpg", ".jpeg", ".heic", ".png") if edited else (photo.suffix,)
+    return list(dict.fromkeys([photo.suffix, *(each for other in others for each in (other.lower(), other.upper()))]))
+
+
 def _takeout_names(photo: Path) -> Iterator[str]:
     original, number = takeout_original(photo.stem)
-    for stem, copy in dict.fromkeys([(photo.stem, ""), (original + number, ""), (original, number)]):
-        for whole in (f"{stem}{photo.suffix}.supplemental-metadata", stem + photo.suffix, stem):
-            yield f"{whole}{copy}.json"
+    stems = dict.fromkeys([(photo.stem, ""), (original + number, ""), (original, number)])
+    own, *others = takeout_suffixes(photo)
+    # A photo that was uploaded without an extension gets one, but its JSON does not.
+    for suffix, (stem, copy) in product((own, "", *others), stems):
+        for whole in (f"{stem}{suffix}.supplemental-metadata", stem + suffix):
             # Clipping the copy number away would name the first copy's file.
-            if copy or not number or len(stem) <= _TAKEOUT_NAME_LENGTH:
-                yield f"{whole[:_TAKEOUT_NAME_LENGTH]}{copy}.json"
+            kept = (name for name in _clipped(whole) if copy or not number or name.startswith(stem))
+            yield from (f"{name}{copy}.json" for name in (whole, *kept))
+
+
+def _clipped(name: str) -> list[str]:
+    """Exports count characters, UTF-16 units or bytes, and do so before macOS decomposes the accents."""
+    if name.isascii():
+        return [name[:_TAKEOUT_NAME_LENGTH]]
+    whole = unicodedata.normalize("NFC", name)
+    cuts = [whole[:_TAKEOUT_NAME_LENGTH]] + [
+        whole.encode(codec, "replace")[: _TAKEOUT_NAME_LENGTH * width].decode(codec, "ignore")
+        for codec, width in (("utf-16-le", 2), ("utf-8", 1))
+    ]
+    return [name[:_TAKEOUT_NAME_LENGTH], *cuts, *(unicodedata.normalize("NFD", cut) for cut in cuts)]

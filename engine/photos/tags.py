@@ -2,19 +2,21 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from ..earth import Position
 from ..errors import PhotoError
 from . import names
-from .claim import Claim, is_same_position
+from .claim import Claim, is_same_position, merged
 from .discover import Found
+from .doubts import doubt, without_leftovers
 from .embedded import embedded_claims
 from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
 from .marks import estimate_mark
-from .takeout import takeout_claim
+from .namesakes import shared_claim
+from .takeout import json_claims
 from .xmp import parse_packet, xmp_claim
 
 __all__ = ["SOURCES", "Tags", "estimate_mark", "read_tags"]
@@ -49,59 +51,57 @@ def read_tags(found: Found, data: bytes | None = None) -> Tags:
             exif, xmp = embedded_claims(file)
     else:
         exif, xmp = embedded_claims(io.BytesIO(data))
+    beside = list(_beside(found, merged([exif, xmp])))
     sources = [
         _Source("manifest", "manifest", Claim(position=found.position)),
-        *_beside(found),
+        *(replace(source, claim=without_leftovers(source.claim, exif)) for source in beside),
         _Source("exif", "EXIF", exif),
-        _Source("xmp", "embedded XMP", xmp),
+        _Source("xmp", "embedded XMP", without_leftovers(xmp, exif)),
     ]
+    # People correct times in sidecars for some photos and not others. Only the camera's own times compare.
+    camera_first = [exif, xmp, *(source.claim for source in beside)]
+    timed = next((claim for claim in camera_first if claim.taken_at), Claim())
     marks = tuple(mark for source in sources for mark in source.claim.marks)
+    measured = [source.claim for source in sources if source.claim.position and not source.claim.is_estimate(marks)]
     chosen, problems = None, []
     for source in sources:
         if source.claim.problem:
             problems.append(f"{source.name}: {source.claim.problem}")
-        if source.claim.position and not source.claim.is_estimate(marks):
+        if not any(source.claim is claim for claim in measured):
+            continue
+        # A manifest is how a person vouches for a position.
+        reason = None if source.kind == "manifest" else doubt(source.claim, measured, exif, timed)
+        if reason is None:
             chosen = source
             break
-    # People correct times in sidecars for some photos and not others. Only the camera's own times compare.
-    camera_first = [exif, xmp, *(source.claim for source in sources)]
-    timed = next((claim for claim in camera_first if claim.taken_at), Claim())
+        problems.append(f"{source.name}: {reason}")
+    # Programs copy a fix to a sidecar or a manifest without its error, which makes it no better.
+    copies = [claim for claim in measured if chosen and is_same_position(claim.position, chosen.claim.position)]
     return Tags(
         position=chosen.claim.position if chosen else None,
         source=chosen.kind if chosen else None,
-        error_m=_error_m(chosen, sources) if chosen else None,
+        error_m=next((claim.error_m for claim in copies if claim.error_m), None),
         place=found.place,
         taken_at=timed.taken_at,
         utc_offset=timed.utc_offset,
         camera=next((claim.camera for claim in camera_first if claim.camera), None),
-        estimated=chosen is None and any(source.claim.position for source in sources),
+        estimated=not measured and any(source.claim.position for source in sources),
         problem="; ".join(problems) or None,
     )
 
 
-def _error_m(chosen: _Source, sources: list[_Source]) -> float | None:
-    """Programs copy a fix to a sidecar or a manifest without its error, which makes it no better."""
-    copies = (source.claim for source in sources if is_same_position(source.claim.position, chosen.claim.position))
-    return next((claim.error_m for claim in copies if claim.error_m), None)
-
-
-def _beside(found: Found) -> Iterator[_Source]:
+def _beside(found: Found, own: Claim) -> Iterator[_Source]:
     photo, exists = found.path, names.beside(found.path)
     for path in names.xmp_sidecars(photo, exists) if found.sidecars is None else found.sidecars:
-        yield _Source("sidecar", path.name, _sidecar_claim(path))
-    for path in names.takeout_files(photo, exists) if found.takeout is None else found.takeout:
-        try:
-            claim = takeout_claim(photo, path)
-        except PhotoError as error:
-            claim = Claim(problem=str(error))
-        # The photo's own JSON settles it, even with no position: a less sure name may be another copy's.
-        if claim is not None:
-            yield _Source("takeout", path.name, claim)
-            return
+        yield _Source("sidecar", path.name, _sidecar_claim(photo, own, path))
+    files = names.takeout_files(photo, exists) if found.takeout is None else found.takeout
+    for kind, path, claim in json_claims(photo, files, own.taken_at):
+        yield _Source(kind, path.name, claim)
 
 
-def _sidecar_claim(path: Path) -> Claim:
+def _sidecar_claim(photo: Path, own: Claim, path: Path) -> Claim:
     try:
-        return xmp_claim(parse_packet(read_file(path, MAX_SIDECAR_BYTES)))
+        packet = parse_packet(read_file(path, MAX_SIDECAR_BYTES))
     except PhotoError as error:
         return Claim(problem=str(error))
+    return xmp_claim(packet) if path.stem == photo.name else shared_claim(photo, own, packet)

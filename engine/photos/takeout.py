@@ -1,39 +1,94 @@
-"""Positions from the JSON files of Google Takeout."""
+"""Positions from the JSON files of Google Takeout, and from those of ExifTool, which have the same names."""
 
 import json
 import re
 import unicodedata
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from ..errors import PhotoError
-from .claim import Claim
+from ..errors import LimitError, PhotoError
+from .claim import Claim, is_same_position
 from .coordinates import Axis, parse_degrees, position_of
+from .exiftool_json import exiftool_claim
 from .files import MAX_SIDECAR_BYTES, read_file
-from .names import MEDIA_SUFFIXES, takeout_original
+from .names import MEDIA_SUFFIXES, kind_of, takeout_original, takeout_suffixes
+
+# Parsed JSON takes up to 30 times its size. ExifTool's longest records have a few thousand values.
+MAX_VALUES = 200_000
 
 # Takeout clips photos' own names at about this length, and keeps the whole name as the title.
 _CLIPPED_STEM_LENGTH = 42
+_LARGEST_ZONE, _ZONE_STEP, _SLACK = timedelta(hours=14), timedelta(minutes=15), timedelta(seconds=2)
 
 
-def takeout_claim(photo: Path, path: Path) -> Claim | None:
-    """None when the JSON is not Takeout's, or is another photo's."""
-    data = read_file(path, MAX_SIDECAR_BYTES)
+def json_claims(photo: Path, paths: tuple[Path, ...], taken_at: datetime | None) -> list[tuple[str, Path, Claim]]:
+    """The source, file and claim of the JSON that is this photo's, if one is. `taken_at` is the photo's own time."""
+    found = []
+    for path in paths:
+        try:
+            source, claim = json_claim(photo, path, taken_at)
+        except PhotoError as error:
+            source, claim = "takeout", Claim(problem=str(error))
+        if claim is not None:
+            found.append((source, path, claim))
+    # Takeout's own JSON settles it, even with no position: a less sure name may be another copy's.
+    takeout = [each for each in found if each[0] == "takeout"]
+    if takeout and takeout[0][1].parent != photo.parent:
+        _, path, first = takeout[0]
+        rivals = (claim.position for _, other, claim in takeout if other.parent != path.parent and claim.position)
+        if first.position and not all(is_same_position(first.position, rival) for rival in rivals):
+            takeout = [("takeout", path, Claim(problem="the export's parts give different positions"))]
+    return [each for each in found if each[0] != "takeout"][:1] + takeout[:1]
+
+
+def json_claim(photo: Path, path: Path, taken_at: datetime | None = None) -> tuple[str, Claim | None]:
+    """The source, and no claim when the JSON is some other program's, or another photo's."""
+    record = _load(read_file(path, MAX_SIDECAR_BYTES))
+    if not isinstance(record, dict) or not record.keys() & {"geoData", "geoDataExif"}:
+        return "sidecar", exiftool_claim(photo, path, record) if path.parent == photo.parent else None
+    if not _describes(photo, path, record.get("title")):
+        return "takeout", None
+    claim = _takeout_claim(record)
+    if claim.position and path.parent != photo.parent and not _is_same_export(photo, path, record, taken_at):
+        claim = replace(claim, position=None, problem=f"it lies in {path.parent}, and may be another photo's")
+    return "takeout", claim
+
+
+def _load(data: bytes) -> object:
+    if sum(map(data.count, b",[{")) > MAX_VALUES:
+        # Annotation tools keep long outlines under the same name.
+        if b"atitude" not in data:
+            return None
+        raise LimitError(f"the JSON has more than the limit of {MAX_VALUES:,} values")
     try:
-        record = json.loads(data, parse_int=str, parse_float=str)
+        return json.loads(data, parse_int=str, parse_float=str)
     except (ValueError, RecursionError) as error:
         raise PhotoError(f"not valid JSON: {error}") from error
-    if not isinstance(record, dict) or not _describes(photo, path, record.get("title")):
-        return None
+
+
+def _takeout_claim(record: dict[str, Any]) -> Claim:
     problem = None
-    blocks = [block for key in ("geoData", "geoDataExif") if isinstance(block := record.get(key), dict)]
-    for block in blocks:
+    for block in (block for key in ("geoData", "geoDataExif") if isinstance(block := record.get(key), dict)):
         try:
             if position := position_of(_degrees(block, "latitude"), _degrees(block, "longitude")):
                 return Claim(position=position, problem=problem)
         except ValueError as error:
             problem = problem or str(error)
-    return Claim(problem=problem) if blocks else None
+    return Claim(problem=problem)
+
+
+def _is_same_export(photo: Path, path: Path, record: dict[str, Any], taken_at: datetime | None) -> bool:
+    """Two people's exports may lie side by side, and each have an IMG_0001.JPG."""
+    if taken_at:
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            zone = taken_at - datetime(1970, 1, 1) - timedelta(seconds=int(record["photoTakenTime"]["timestamp"]))
+            return abs(zone) <= _LARGEST_ZONE + _SLACK and (zone + _SLACK) % _ZONE_STEP <= 2 * _SLACK
+    # Without times to compare, the folders' names may differ only in their numbers.
+    ours, theirs = (re.sub(r"[\W\d_]", "", str(each.parent.resolve()).lower()) for each in (photo, path))
+    return ours == theirs
 
 
 def _degrees(block: dict[str, Any], axis: Axis) -> float | None:
@@ -51,7 +106,7 @@ def _describes(photo: Path, path: Path, title: object) -> bool:
     suffix = (dot + extension).lower()
     if suffix not in MEDIA_SUFFIXES:
         title_stem = title
-    elif suffix.replace("jpeg", "jpg") != photo.suffix.lower().replace("jpeg", "jpg"):
+    elif kind_of(suffix) not in map(kind_of, takeout_suffixes(photo)):
         return False
     titled = _letters(title_stem)
     return any(

@@ -1,5 +1,6 @@
 """Reads an XMP packet's top-level properties, noting where each stands so that it can be edited in place."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import ParseError
@@ -7,10 +8,12 @@ from xml.etree.ElementTree import ParseError
 from defusedxml.common import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
+from ..earth import Position
 from ..errors import LimitError, PhotoError
 from .claim import Claim, camera_name, clock_time, stated_error, zone_offset
 from .coordinates import Axis, parse_degrees, parse_number, position_of
 from .files import MAX_SIDECAR_BYTES, MB
+from .fix import Fix
 
 RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 EXIF = "{http://ns.adobe.com/exif/1.0/}"
@@ -18,6 +21,8 @@ EXIF_EX = "{http://cipa.jp/exif/1.0/}"
 PLACEPRINT = "{urn:placeprint:xmp:1.0/}"
 _TIFF = "{http://ns.adobe.com/tiff/1.0/}"
 _AUX = "{http://ns.adobe.com/exif/1.0/aux/}"
+_DJI = "{http://www.dji.com/drone-dji/1.0/}"
+_LOCATION_CREATED = "{http://iptc.org/std/Iptc4xmpExt/2008-02-29/}LocationCreated"
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _TIMES = (
     EXIF + "DateTimeOriginal",
@@ -69,6 +74,10 @@ class Packet:
     root: Node | None = None  # None in a blank file
     rdf: Node | None = None
     descriptions: list[Description] = field(default_factory=list)
+    location_created: list[Property] = field(default_factory=list)  # the fields of IPTC's place of the camera
+
+    def created_at(self) -> "Packet":
+        return Packet(descriptions=[Description(node=Node(start=0), about="", properties=self.location_created)])
 
     def values(self, *names: str) -> list[str]:
         """The distinct values, other than blank, of the properties of these names, in the order of the names."""
@@ -123,35 +132,61 @@ def is_wide(data: bytes) -> bool:
 def xmp_claim(packet: Packet) -> Claim:
     position = problem = None
     try:
-        position = position_of(_degrees(packet, "latitude"), _degrees(packet, "longitude"))
+        position = _position(packet) or _position(packet.created_at()) or _makers_position(packet)
     except ValueError as error:
         problem = str(error)
     serial = packet.first(EXIF_EX + "BodySerialNumber", _AUX + "SerialNumber")
     time = next(filter(clock_time, packet.values(*_TIMES)), "")
+    method = packet.values(EXIF + "GPSProcessingMethod")
+    stamp = " ".join(packet.values(EXIF + "GPSDateStamp", EXIF + "GPSTimeStamp", EXIF + "GPSDateTime"))
     return Claim(
         position=position,
-        error_m=stated_error(parse_number(packet.first(*_ERRORS))),
+        error_m=stated_error(_error(packet), parse_number(packet.first(EXIF + "GPSDOP")), "".join(method)),
+        fix=Fix.of(stamp, packet.first(EXIF + "GPSMapDatum")),
         problem=problem,
-        marks=tuple(packet.values(EXIF + "GPSProcessingMethod", PLACEPRINT + "Estimates")),
+        marks=(*method, *packet.values(PLACEPRINT + "Estimates")),
         taken_at=clock_time(time),
         utc_offset=zone_offset(time),
         camera=camera_name(packet.first(_TIFF + "Make"), packet.first(_TIFF + "Model"), serial),
     )
 
 
-def _degrees(packet: Packet, axis: Axis) -> float | None:
-    name = f"{EXIF}GPS{axis.title()}"
-    hemisphere = packet.first(name + "Ref")
+def _position(packet: Packet) -> Position | None:
     # A minus on either coordinate shows that the writer gives hemispheres as signs.
     uses_signs = any(text.startswith("-") for text in packet.values(EXIF + "GPSLatitude", EXIF + "GPSLongitude"))
-    readings = {parse_degrees(text, axis, hemisphere, plain_is_positive=uses_signs) for text in packet.values(name)}
+
+    def degrees(axis: Axis) -> float | None:
+        name = f"{EXIF}GPS{axis.title()}"
+        return _degrees(packet.values(name), axis, packet.first(name + "Ref"), uses_signs=uses_signs)
+
+    return position_of(degrees("latitude"), degrees("longitude"))
+
+
+def _makers_position(packet: Packet) -> Position | None:
+    """Drones write signed decimals under their maker's namespace, and DJI's misspell the longitude."""
+    names = [each.name for description in packet.descriptions for each in description.properties]
+    latitudes, longitudes = (
+        packet.values(*{name for name in names if not name.startswith(EXIF) and name.lower().endswith(endings)})
+        or packet.values(_DJI + plain)
+        for endings, plain in (("}gpslatitude", "Latitude"), (("}gpslongitude", "}gpslongtitude"), "Longitude"))
+    )
+    return position_of(_degrees(latitudes, "latitude"), _degrees(longitudes, "longitude"))
+
+
+def _degrees(texts: list[str], axis: Axis, hemisphere: str = "", *, uses_signs: bool = True) -> float | None:
+    readings = {parse_degrees(text, axis, hemisphere, plain_is_positive=uses_signs) for text in texts}
     if len(readings) > 1:
         raise ValueError(f"there are {len(readings)} different {axis}s")
     return readings.pop() if readings else None
 
 
+def _error(packet: Packet) -> float | None:
+    deviations = (parse_number(packet.first(_DJI + name)) or 0.0 for name in ("RtkStdLat", "RtkStdLon"))
+    return parse_number(packet.first(*_ERRORS)) or math.hypot(*deviations)
+
+
 class _Builder:
-    """The XML parser's target. Nested positions, such as that of a place shown in the photo, are not the camera's."""
+    """The XML parser's target. Most nested positions, such as that of a place shown, are not the camera's."""
 
     def __init__(self, offset: int) -> None:
         self._parser = DefusedXMLParser(target=self, forbid_dtd=True)
@@ -162,6 +197,7 @@ class _Builder:
         self._text: list[str] = []
         self._names: set[str] = set()
         self._properties = 0
+        self._in_location = False
 
     def build(self, body: bytes) -> Packet:
         self._parser.feed(body)
@@ -188,6 +224,12 @@ class _Builder:
             self._packet.descriptions.append(Description(node=node, about=about, properties=properties))
         elif self._level() == 2:
             self._text = [attributes.get(RDF + "value", "")]
+            self._in_location = name == _LOCATION_CREATED
+        if self._in_location:
+            self._text = []
+            self._packet.location_created += (
+                Property(name=key, value=value.strip(), node=node) for key, value in attributes.items()
+            )
 
     def data(self, text: str) -> None:
         self._text.append(text)
@@ -201,10 +243,13 @@ class _Builder:
         elif level == 2:
             value = "".join(self._text).strip()
             self._packet.descriptions[-1].properties.append(Property(name=name, value=value, node=node))
+            self._in_location = False
+        elif self._in_location:
+            self._packet.location_created.append(Property(name=name, value="".join(self._text).strip(), node=node))
 
     def _count(self, name: str, attributes: dict[str, str]) -> None:
         self._names.update([name], attributes)
-        self._properties += 1 + len(attributes) if self._level() in (1, 2) else 0
+        self._properties += 1 + len(attributes) if self._in_location or self._level() in (1, 2) else 0
         _check_limit(max(self._properties, len(self._names)), MAX_PROPERTIES, "properties")
         _check_limit(len(self._open), MAX_DEPTH, "levels")
 

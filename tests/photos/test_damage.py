@@ -12,7 +12,7 @@ from placeprint.photos.discover import Found
 from placeprint.photos.estimate_xmp import with_estimate, without_estimate
 from placeprint.photos.manifest import read_manifest
 from placeprint.photos.tags import read_tags
-from placeprint.photos.takeout import takeout_claim
+from placeprint.photos.takeout import json_claim
 from support.photo_files import FORMATS, encode, exif_block, gps_tags, takeout_json, xmp_packet
 
 ROUNDS = 600
@@ -70,9 +70,17 @@ def test_a_damaged_estimate(change):
 def test_damaged_takeout_json(tmp_path):
     def read(data):
         (tmp_path / "a.json").write_bytes(data)
-        takeout_claim(tmp_path / "a.jpg", tmp_path / "a.json")
+        json_claim(tmp_path / "a.jpg", tmp_path / "a.json")
 
     survive(takeout_json("a.jpg", (1.5, 2.5), (3.5, 4.5)), read)
+
+
+def test_damaged_exiftool_json(tmp_path):
+    def read(data):
+        (tmp_path / "a.json").write_bytes(data)
+        json_claim(tmp_path / "a.jpg", tmp_path / "a.json")
+
+    survive(b'[{"SourceFile":"a.jpg","EXIF":{"GPSPosition":{"val":"1 2"},"GPSDateTime":"2020:01:02 03:04:05Z"}}]', read)
 
 
 def test_a_damaged_manifest(tmp_path):

@@ -269,3 +269,8 @@ def test_a_need_beyond_the_budget_runs_alone_and_in_its_turn():
             wait_until(lambda count=waiting: len(budget._waiting) == count)
         assert order == []
     assert order == [50, 2]
+
+
+@pytest.mark.parametrize("options", [{"compression": "tiff_lzw"}, {"compression": "jpeg"}, {"big_tiff": True}])
+def test_kinds_of_tiff(options):
+    assert_shows(decode(encode(format="TIFF", dpi=(300, 300), software="Acme", **options)), quadrants())

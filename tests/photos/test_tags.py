@@ -1,7 +1,5 @@
 import csv
 import shutil
-import struct
-import zlib
 from datetime import datetime, timedelta
 
 import pytest
@@ -9,7 +7,7 @@ from PIL import ImageFile, PngImagePlugin
 
 from placeprint.earth import Position
 from placeprint.errors import PhotoError
-from placeprint.photos.discover import Found, discover
+from placeprint.photos.discover import Found
 from placeprint.photos.files import MAX_SIDECAR_BYTES
 from placeprint.photos.marks import ESTIMATE_MARK
 from placeprint.photos.tags import Tags, estimate_mark, read_tags
@@ -22,12 +20,14 @@ from support.photo_files import (
     gps_tags,
     needs_camera_files,
     needs_exiftool,
+    png_chunk,
     rationals,
     takeout_json,
     write_photo,
     xmp_at,
     xmp_packet,
 )
+from support.reading import degrees, tags_of
 
 UNSET = (0, 0)
 LONG = "a_photo_with_a_name_that_goes_on_and_on_for_eve"
@@ -36,17 +36,6 @@ LONG = "a_photo_with_a_name_that_goes_on_and_on_for_eve"
 @pytest.fixture
 def photo(tmp_path):
     return write_photo(tmp_path / "photo.jpg")
-
-
-def tags_of(path):
-    (found,) = discover([path])
-    tags = read_tags(found)
-    assert read_tags(Found(path=path), path.read_bytes()) == tags
-    return tags
-
-
-def degrees(tags):
-    return tags.position and pytest.approx((tags.position.latitude, tags.position.longitude), abs=1e-7)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -72,8 +61,8 @@ def test_embedded_xmp_is_read_from_each_format(tmp_path, format):
 
 
 def test_exif_after_the_pixels_of_a_png(photo):
-    png, chunk = encode(format="PNG"), b"eXIf" + exif_block(gps=gps_tags(1, 2))[6:]
-    photo.write_bytes(png[:-12] + struct.pack(">I", len(chunk) - 4) + chunk + zlib.crc32(chunk).to_bytes(4) + png[-12:])
+    png = encode(format="PNG")
+    photo.write_bytes(png[:-12] + png_chunk(b"eXIf", exif_block(gps=gps_tags(1, 2))[6:]) + png[-12:])
     assert tags_of(photo).position == Position(1, 2)
 
 
@@ -156,6 +145,11 @@ def test_the_position_of_a_place_shown_is_not_the_cameras(photo):
         (lambda: xmp_at("91,0N", "2,0E"), "not between"),
         (lambda: b'<!DOCTYPE x [<!ENTITY a "b">]>' + xmp_packet(), "document type"),
         (lambda: b"<html/>", "not XMP"),
+        (lambda: xmp_packet(elements="<xmp:a/>" * 1_000_000), "1,000,000 tags"),
+        (lambda: xmp_packet(elements="<xmp:a/>" * 10_000), "10,000 properties"),
+        (lambda: xmp_packet(elements="<a>" * 100 + "</a>" * 100), "100 levels"),
+        (lambda: xmp_packet(" ".join(f'a{number}=""' for number in range(100_000))), "100,000 attributes"),
+        (lambda: xmp_packet(f'xmlns:a="{"u" * 300}"').decode().encode("utf-16"), "namespace beyond"),
         (lambda: bytes(MAX_SIDECAR_BYTES + 1), "limit of 16 MB"),
         (lambda: xmp_packet('exif:GPSLatitude="1,0N"', "<exif:GPSLatitude>2,0N</exif:GPSLatitude>"), "2 different"),
     ],
@@ -205,6 +199,22 @@ def test_precedence(photo):
         (f"{LONG}(1).jpg", f"{LONG[:46]}(1).json", f"{LONG}r_and_ever.jpg", True),
         (f"{LONG}(1).jpg", f"{LONG[:46]}.json", f"{LONG}r_and_ever.jpg", False),
         (f"{LONG[:46]}X.jpg", f"{LONG[:46]}.json", f"{LONG}r_and_ever.jpg", False),
+        ("Harbour.jpg", "Harbour.supplemental-metadata.json", "Harbour", True),
+        ("Harbour(1).jpg", "Harbour.supplemental-metadata(1).json", "Harbour", True),
+        ("Harbour-edited.jpg", "Harbour.supplemental-metadata.json", "Harbour", True),
+        ("St. Ives.jpg", "St. Ives.supplemental-metadata.json", "St. Ives", True),
+        (f"{LONG[:30]}.jpg", f"{LONG[:30]}.supplemental-me.json", LONG[:30], True),
+        (f"{LONG[:41]}.jpg", f"{LONG[:41]}.jpg..json", f"{LONG[:41]}.jpg", True),
+        (f"{LONG[:43]}-edi.jpg", f"{LONG[:43]}.jp.json", f"{LONG[:43]}.jpg", True),
+        ("p-edited.jpg", "p.HEIC.supplemental-metadata.json", "p.HEIC", True),
+        ("p.JPG", "p.jpg.json", "p.jpg", True),
+        ("😀😀 on the beach at night.jpg", "😀😀 on the beach at night.jpg.supplemental-me.json", "", True),
+        ("東京タワーの夜景.jpg", "東京タワーの夜景.jpg.supplemental-meta.json", "", True),
+        ("cafe\u0301 by the river at dawn.jpg", "cafe\u0301 by the river at dawn.jpg.supplemental-met.json", "", True),
+        ("p-e.jpg", "p.jpg.json", "p.jpg", False),
+        ("p.jpg", "p.HEIC.json", "p.HEIC", False),
+        ("p.jpg", "p.supplemental-metadata.json", "p.png", False),
+        ("Harbour(1).jpg", "Harbour.supplemental-metadata.json", "Harbour", False),
         ("p(1).jpg", "p.jpg.json", "p.jpg", False),
         ("p(1).jpg", "p.jpg(2).json", "p.jpg", False),
         ("p-edited(1).jpg", "p.jpg.json", "p.jpg", False),
@@ -226,6 +236,8 @@ def test_takeout_names(tmp_path, name, json_name, title, belongs):
         (b"[1]", None),
         (b'{"geoData": ', "not valid JSON"),
         pytest.param(b"[" * 100_000, "not valid JSON", id="deep"),
+        pytest.param(b'{"points": [' + b"[1,2]," * 100_000 + b"1]}", None, id="outlines"),
+        pytest.param(b'{"latitude": [' + b"{}," * 200_000 + b"1]}", "200,000 values", id="many"),
         (takeout_json("photo.jpg", (float("nan"), 1)), "not a coordinate"),
         (takeout_json("photo.jpg", (True, 1)), "not a coordinate"),
         (takeout_json("photo.jpg", (95, 1)), "not between"),
@@ -323,3 +335,46 @@ def test_the_zone_belongs_to_the_time_that_is_read(photo, zone, minutes):
     assert tags_of(photo).utc_offset is None
     write_photo(photo, exif=exif_block(shot={36867: "2019:05:04 10:11:12", 36881: zone}))
     assert tags_of(photo).utc_offset == expected
+
+
+def test_a_sidecar_with_a_long_history_is_read(photo):
+    ancestors = (
+        "<xmp:Ancestors><rdf:Bag>" + f"<rdf:li>xmp.did:{'0' * 32}</rdf:li>" * 20_000 + "</rdf:Bag></xmp:Ancestors>"
+    )
+    photo.with_suffix(".xmp").write_bytes(xmp_packet('exif:GPSLatitude="1,0N" exif:GPSLongitude="2,0E"', ancestors))
+    assert tags_of(photo).position == Position(1, 2)
+
+
+@pytest.mark.parametrize("as_list", [False, True])
+def test_an_earlier_estimate_stays_one_when_only_the_list_of_marks_is_left(photo, as_list):
+    marks = [estimate_mark(Position(1, 2)), estimate_mark(Position(3, 4))]
+    listed = f"<rdf:Seq><rdf:li>{'</rdf:li><rdf:li>'.join(marks)}</rdf:li></rdf:Seq>" if as_list else "; ".join(marks)
+    kept = f'<p:Estimates xmlns:p="urn:placeprint:xmp:1.0/">{listed}</p:Estimates>'
+    for latitude, expected in [
+        ("1,0.000001N", Tags(estimated=True)),
+        ("1,30N", Tags(position=Position(1.5, 2), source="sidecar")),
+    ]:
+        position = f'exif:GPSLatitude="{latitude}" exif:GPSLongitude="2,0E" exif:GPSHPositioningError="40/1"'
+        photo.with_name("photo.jpg.xmp").write_bytes(xmp_packet(position, kept))
+        assert tags_of(photo) == expected
+
+
+def test_a_sidecar_that_repeats_the_photos_time_changes_nothing(photo):
+    write_photo(photo, exif=exif_block(shot={36867: "2019:05:04 10:11:12", 37521: "25"}))
+    before = tags_of(photo)
+    photo.with_name("photo.jpg.xmp").write_bytes(xmp_packet('exif:DateTimeOriginal="2019-05-04T10:11:12+09:00"'))
+    assert tags_of(photo) == before and before.taken_at.microsecond == 250_000
+
+
+@pytest.mark.parametrize(
+    ("stated", "error_m"),
+    [
+        ({11: rationals(40)[0]}, 200),
+        ({27: b"ASCII\0\0\0CELLID"}, 2000),
+        ({11: rationals(40)[0], 31: rationals(8)[0]}, 8),
+        ({9: "V"}, None),
+    ],
+)
+def test_other_statements_of_a_fixs_quality(photo, stated, error_m):
+    tags = tags_of(write_photo(photo, exif=exif_block(gps=gps_tags(1, 2) | stated)))
+    assert tags == Tags(position=Position(1, 2), source="exif", error_m=error_m)
