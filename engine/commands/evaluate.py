@@ -1,6 +1,7 @@
 """The command that measures how often the answers are right."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, get_args
 import click
 
 from ..answers import Method, Search
+from .destinations import Destination
 from .messages import progress_bar, say
 from .options import Target, search_options
 from .output import format_option, print_rows
@@ -17,7 +19,6 @@ if TYPE_CHECKING:
     from ..evaluation import Report
     from ..library import Library
 
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MEASURES = {
     "queries": "queries",
     "known": "known queries",
@@ -39,15 +40,6 @@ _MEASURES = {
 }
 _SET_COLUMNS = ("set", "method", "queries", "recognition_rate", "recall_1", "recall_5", "recall_10", "right", "wrong")
 _TRIAL_COLUMNS = ("method", "path", "outcome", "expected", "guess", "confidence", "error_m", "rank", "best_match")
-
-
-def _check_plot(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-    """Checked first, since the evaluation may take long."""
-    if path and path.suffix.lower() not in _PLOT_SUFFIXES:
-        raise click.BadParameter(f"the name must end in one of {', '.join(_PLOT_SUFFIXES)}")
-    if path and not path.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {path.parent}")
-    return path
 
 
 @click.command()
@@ -81,8 +73,8 @@ def _check_plot(context: click.Context, option: click.Parameter, path: Path | No
 @click.option("--each", is_flag=True, help="Print a row for each query and method, in place of the figures.")
 @click.option(
     "--plot",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=_check_plot,
+    type=Destination(".png", ".svg", ".pdf"),
+    metavar="FILE",
     help="Draw the results to this PNG, SVG or PDF file.",
 )
 @format_option
@@ -113,14 +105,21 @@ def evaluate(
     """
     if not 0 < tolerance_m < math.inf:
         raise click.BadParameter("it must be more than 0", param_hint="--tolerance")
+    if plot:
+        _check_plot(plot)
     from .. import evaluation
 
     searches = [replace(search, method=method) for method in dict.fromkeys(methods)]
-    with target.open() as library, progress_bar() as progress:
+    with target.open_existing() as library, progress_bar() as progress:
         reports = evaluation.evaluate(
             library, manifest, searches=searches, sample=sample, tolerance_m=tolerance_m, progress=progress
         )
         _warn(reports[0], library, has_manifest=manifest is not None)
+    # Before anything is printed, so that a reader who leaves early cuts nothing short.
+    if plot:
+        from ..evaluation.plot import write_plot
+
+        write_plot(reports, plot)
     if each:
         rows = ({"method": report.search.method} | trial.as_row() for report in reports for trial in report.trials)
         print_rows(rows, row_format, (*_TRIAL_COLUMNS, "set"))
@@ -129,10 +128,17 @@ def evaluate(
     else:
         rows = (row for report in reports for row in report.as_rows(misses))
         print_rows(rows, row_format, ("method", "set", "failed", *_MEASURES))
-    if plot:
-        _save_plot(reports, plot)
     if reports[0].overall.failed:
         raise SystemExit(1)
+
+
+def _check_plot(path: Path) -> None:
+    """Checked first, since the evaluation may take long."""
+    from ..evaluation.plot import PLOT
+
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (Path.is_dir raises when permission is denied)
+        raise click.BadParameter(f"there is no folder {path.parent}", param_hint="--plot")
+    PLOT.check(path)
 
 
 def _warn(report: "Report", library: "Library", *, has_manifest: bool) -> None:
@@ -180,12 +186,3 @@ def _print_tables(reports: Sequence["Report"], misses: int) -> None:
 def _shown(value: object) -> object:
     """A figure to one decimal, padded so that a column's digits line up."""
     return f"{value:7.1f}" if isinstance(value, float) else f"{value:7}" if isinstance(value, int) else value
-
-
-def _save_plot(reports: Sequence["Report"], path: Path) -> None:
-    from ..evaluation.plot import draw
-
-    try:
-        draw(reports).savefig(path)
-    except OSError as error:
-        raise click.ClickException(f"{path}: {error.strerror}") from error

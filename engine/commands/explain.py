@@ -1,11 +1,14 @@
 """The command that draws the evidence for an answer."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
 from ..answers import Search
 from ..errors import PhotoError
+from ..safe_writer import OccupiedError
+from .destinations import Destination
 from .locate import print_answers
 from .messages import say
 from .options import Target, search_options
@@ -16,9 +19,7 @@ _SOFTWARE = "placeprint explain"
 
 @click.command()
 @click.argument("photo", type=click.Path(path_type=Path, readable=False))
-@click.option(
-    "--out", metavar="FILE.png", required=True, type=click.Path(path_type=Path, dir_okay=False), help="Where to draw."
-)
+@click.option("--out", metavar="FILE.png", required=True, type=Destination(".png"), help="Where to draw.")
 @search_options()
 @format_option
 @click.pass_obj
@@ -33,35 +34,36 @@ def explain(target: Target, photo: Path, out: Path, search: Search, row_format: 
 
     from .. import explanation
     from ..photos.decode import read_photo
-    from ..photos.files import cause
+    from ..photos.outputs import Output
 
-    if out.suffix.lower() != ".png":
-        raise click.BadParameter("the name must end in .png", param_hint="--out")
-    if _would_lose_a_picture(out, photo):
-        raise click.BadParameter(f"{out} is a picture that would be lost. Choose another name.", param_hint="--out")
+    drawing = Output(recognise=lambda file: _is_drawing(file) and not _is_open(photo, file), is_picture=True)
+    try:
+        drawing.check(out)
+    except OccupiedError as error:
+        raise click.BadParameter(str(error), param_hint="--out") from error
     try:
         data = read_photo(photo)
-        with target.open() as library:
+        with target.open_existing() as library:
             explained = explanation.explain(library, data, search, name=str(photo))
     except PhotoError as error:
         raise click.ClickException(f"{photo}: {error}") from error
     mark = PngInfo()
     mark.add_text("Software", _SOFTWARE)
-    try:
-        explained.sheet().save(out, "PNG", pnginfo=mark)
-    except OSError as error:
-        raise click.ClickException(f"{out}: {cause(error)}") from error
+    with drawing.open(out, photos=[photo, *(match.path for match in explained.answer.matches)]) as file:
+        explained.sheet().save(file, "PNG", pnginfo=mark)
     print_answers([explained.answer], row_format)
     say(f"Drawn in {out}")
 
 
-def _would_lose_a_picture(out: Path, photo: Path) -> bool:
-    """Of all pictures, only an earlier drawing may be replaced, and not if it is the photo in question."""
-    from ..photos.files import MAX_PHOTO_BYTES, open_file
+def _is_drawing(file: BinaryIO) -> bool:
     from ..photos.formats import open_picture
 
     try:
-        with open_file(out, MAX_PHOTO_BYTES) as file, open_picture(file) as picture:
-            return picture.info.get("Software") != _SOFTWARE or (photo.exists() and out.samefile(photo))
+        with open_picture(file) as picture:
+            return picture.info.get("Software") == _SOFTWARE
     except PhotoError:
         return False
+
+
+def _is_open(path: Path, file: BinaryIO) -> bool:
+    return path.exists() and path.samefile(file.name)

@@ -8,23 +8,33 @@ from typing import TYPE_CHECKING
 import click
 
 from ..answers import Search
+from .destinations import Destination
 from .locate import print_answers
 from .messages import progress_bar, report_added, say
 from .options import Target, search_options
 from .output import format_option
 
 if TYPE_CHECKING:
+    from ..earth import Position
+    from ..geotagging import SidecarSummary
     from ..photos.discover import Failed
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
-@click.argument("folders", metavar="FOLDER...", nargs=-1, required=True, type=_PATH)
+@click.argument(
+    "folders", metavar="FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
 @click.option("--write", is_flag=True, help="Save the estimates as XMP sidecars. Photos are never changed.")
+@click.option(
+    "--withdraw", is_flag=True, help="With --write: also take back saved estimates that this run does not give."
+)
 @click.option("--undo", is_flag=True, help="Take back what --write wrote, and do nothing else.")
-@click.option("--report", type=_PATH, metavar="FILE.html", help="Write a page of the estimates and their evidence.")
-@click.option("--exiftool-csv", type=_PATH, metavar="FILE", help="Write the estimates for `exiftool -csv=FILE`.")
+@click.option(
+    "--report", type=Destination(), metavar="FILE.html", help="Write a page of the estimates and their evidence."
+)
+@click.option(
+    "--exiftool-csv", type=Destination(), metavar="FILE", help="Write the estimates for `exiftool -csv=FILE`."
+)
 @search_options("min_confidence", "near", "within_km")
 @format_option
 @click.pass_obj
@@ -32,6 +42,7 @@ def geotag(
     target: Target,
     folders: tuple[Path, ...],
     write: bool,
+    withdraw: bool,
     undo: bool,
     report: Path | None,
     exiftool_csv: Path | None,
@@ -47,12 +58,14 @@ def geotag(
       placeprint geotag ~/Pictures --report estimates.html
       placeprint geotag ~/Pictures --write
     """
+    if withdraw and not write:
+        raise click.UsageError("--withdraw goes with --write. To take back every estimate, use --undo")
     if undo:
         if write or report or exiftool_csv or search != Search():
             raise click.UsageError("--undo takes back every estimate in the folders, and goes with no other option")
         _undo(folders)
         return
-    _check_destinations([path for path in (report, exiftool_csv) if path], folders)
+    _check_destinations(report, exiftool_csv, folders)
     from .. import geotagging
 
     # Every file is written before anything is printed, so that a reader who leaves early cuts nothing short.
@@ -61,7 +74,7 @@ def geotag(
         if report:
             geotagging.write_report(library, run, report, progress)
         refused = geotagging.write_exiftool_csv(run, exiftool_csv) if exiftool_csv else []
-        sidecars = geotagging.write_sidecars(run, progress) if write else None
+        sidecars = geotagging.write_sidecars(run, progress, search=search, withdraw=withdraw) if write else None
     report_added(run.added)
     refused = list(dict.fromkeys(refused + (sidecars.failed if sidecars else [])))
     try:
@@ -69,6 +82,7 @@ def geotag(
     finally:
         _report_failures("not written", refused)
         if sidecars:
+            _report_changes(sidecars)
             say(f"{len(sidecars.written)} written, {len(sidecars.withdrawn)} withdrawn, {len(sidecars.failed)} refused")
         elif not exiftool_csv and any(answer.position for answer in run.answers):
             say("Nothing was saved beside the photos. Add --write to save the estimates as XMP sidecars.")
@@ -80,18 +94,43 @@ def _undo(folders: Sequence[Path]) -> None:
     from ..geotagging import undo_sidecars
 
     summary = undo_sidecars(folders)
+    _report_changes(summary)
     _report_failures("failed", summary.failed)
-    say(f"{len(summary.withdrawn)} undone, {len(summary.failed)} failed")
+    if summary.not_searched:
+        say(f"hidden or system folders not searched: {len(summary.not_searched)}, such as {summary.not_searched[0]}")
+    left = f", {len(summary.left)} left" if summary.left else ""
+    say(f"{len(summary.withdrawn)} undone, {len(summary.failed)} failed{left}")
     if summary.failed:
         raise SystemExit(1)
 
 
-def _check_destinations(destinations: Sequence[Path], inputs: Sequence[Path]) -> None:
-    from ..geotagging.destinations import check_destination
+def _report_changes(summary: "SidecarSummary") -> None:
+    for change in summary.changes:
+        if change.after:
+            say(f"moved: {change.path}: from {_shown(change.before)} to {_shown(change.after)}, {change.reason}")
+        else:
+            say(f"withdrawn: {change.path}: was {_shown(change.before)}; {change.reason}")
+    _report_failures("left", summary.left)
+    if summary.kept:
+        say(
+            f"{len(summary.kept)} kept as saved, such as {summary.kept[0]}: this run finds less for them, and nothing "
+            "against them. Add --withdraw to keep only what this run gives."
+        )
+
+
+def _shown(position: "Position") -> str:
+    return f"{position.latitude:.6f},{position.longitude:.6f}"
+
+
+def _check_destinations(report: Path | None, exiftool_csv: Path | None, inputs: Sequence[Path]) -> None:
+    from ..geotagging.exiftool import EXIFTOOL_CSV
+    from ..geotagging.report import REPORT
 
     taken = {Path(os.path.realpath(path)) for path in inputs}
-    for path in destinations:
-        if (real := check_destination(path)) in taken:
+    for output, path in ((REPORT, report), (EXIFTOOL_CSV, exiftool_csv)):
+        if path is None:
+            continue
+        if (real := output.check(path)) in taken:
             raise click.UsageError(f"{path} is named twice; each output needs a file of its own")
         taken.add(real)
 

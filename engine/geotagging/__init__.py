@@ -3,9 +3,11 @@
 from .estimating import Estimate, Geotagging, geotag
 from .exiftool import write_exiftool_csv
 from .report import write_report
-from .sidecars import SidecarSummary, undo_sidecars, write_sidecars
+from .sidecars import Change, SidecarSummary, write_sidecars
+from .undoing import undo_sidecars
 
 __all__ = [
+    "Change",
     "Estimate",
     "Geotagging",
     "SidecarSummary",

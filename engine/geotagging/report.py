@@ -7,28 +7,39 @@ from datetime import timedelta
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import BinaryIO
 
 from ..answers import Answer, Match
 from ..earth import metres_between
 from ..errors import PhotoError
 from ..library import Library, PathLike
 from ..photos.decode import decode, read_photo
+from ..photos.outputs import Output
 from ..vision.features import make_thumbnail
 from ..workers import Progress, in_parallel, no_progress
-from .destinations import open_destination
 from .estimating import Estimate, Geotagging
 
 _MATCHES_SHOWN = 3
 _THUMBNAIL_SIDE = 224
 _KINDS = {"picture": "By picture", "time": "By time", "both": "By both", "unknown": "Unknown", "error": "Failed"}
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_DOCTYPE, _TITLE = "<!doctype html>\n", "<title>placeprint estimates</title>\n"
+
+
+def _is_report(file: BinaryIO) -> bool:
+    head = file.read(1000)
+    return head.startswith(_DOCTYPE.encode()) and _TITLE.encode() in head
+
+
+REPORT = Output(recognise=_is_report)
 
 
 def write_report(library: Library, run: Geotagging, path: PathLike, progress: Progress = no_progress) -> None:
     """Each estimated photo is decoded for its thumbnail. The evidence's thumbnails come from the library."""
     estimates = run.estimates
     evidence_ids = sorted({match.id for estimate in estimates for match in _shown(estimate)})
-    with open_destination(Path(path), errors="backslashreplace") as page:
+    photos = [each.answer.path for each in estimates] + [match.path for each in estimates for match in _shown(each)]
+    with REPORT.open_text(Path(path), photos=photos, errors="backslashreplace") as page:
         page.write(_head())
         # As styles, so that a photo which is evidence a thousand times is in the file once.
         for photo_id, thumbnail in zip(evidence_ids, in_parallel(library.thumbnail, evidence_ids), strict=True):
@@ -45,10 +56,10 @@ def _head() -> str:
     style = files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     filters = "".join(f"#{kind}:checked~main article:not(.{kind}){{display:none}}\n" for kind in _KINDS)
     return (
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        f'{_DOCTYPE}<html lang="en">\n<meta charset="utf-8">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>placeprint estimates</title>\n<style>\n{style}{filters}"
+        f"{_TITLE}<style>\n{style}{filters}"
     )
 
 

@@ -1,66 +1,102 @@
-"""Brings the sidecars in line with a run's estimates, or takes all estimates out of them."""
+"""Brings the sidecars in line with a run's estimates, and loses no saved estimate without cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..answers import Search
+from ..earth import Position, metres_between
 from ..errors import PhotoError
-from ..library import Paths, path_list
 from ..photos.discover import Failed, Found, discover
-from ..photos.sidecar import undo_estimate, write_estimate
+from ..photos.sidecar import check_outside_packages, saved_estimate, undo_estimate, write_estimate
 from ..workers import Progress, no_progress
-from .estimating import Geotagging
+from .estimating import Estimate, Geotagging
+from .weighing import overrules
+
+_DEFAULTS = Search()
+# Writing a position as text, here or in darktable, shifts it by less.
+_UNMOVED_M = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """A saved position that has moved or gone."""
+
+    path: Path
+    before: Position
+    after: Position | None = None
+    reason: str
 
 
 @dataclass(kw_only=True)
 class SidecarSummary:
     written: list[Path] = field(default_factory=list)  # the photos whose sidecar now holds the estimate
-    withdrawn: list[Path] = field(default_factory=list)  # the photos whose sidecar held one, and no longer does
+    withdrawn: list[Path] = field(default_factory=list)  # the photos, or orphaned sidecars, that lost an estimate
+    kept: list[Path] = field(default_factory=list)  # the photos whose saved estimate outlasted a weaker answer
+    changes: list[Change] = field(default_factory=list)
     failed: list[Failed] = field(default_factory=list)
+    left: list[Failed] = field(default_factory=list)  # by undo: the files that still hold something of an estimate
+    not_searched: list[Path] = field(default_factory=list)  # by undo: hidden and system folders
+
+    @contextmanager
+    def trying(self, path: Path) -> Iterator[None]:
+        """One file's failure is noted, and the rest go on."""
+        try:
+            yield
+        except PhotoError as error:
+            self.failed.append(Failed(path=path, reason=str(error)))
 
 
-def write_sidecars(run: Geotagging, progress: Progress = no_progress) -> SidecarSummary:
-    """Save each estimate that has coordinates. An earlier one is replaced, or withdrawn if there are none now."""
+def write_sidecars(
+    run: Geotagging, progress: Progress = no_progress, *, search: Search = _DEFAULTS, withdraw: bool = False
+) -> SidecarSummary:
+    """Save each estimate that has coordinates. `search` is the run's: saved estimates outside its circle stay.
+
+    A saved estimate goes only on contrary evidence, unless `withdraw` asks to keep only what this run gives.
+    """
     summary = SidecarSummary()
     # Other programs prefer a sidecar, so an old estimate would hide the position that a photo has since been given.
     estimated = {answer.path for answer in run.answers}
-    with_sidecars = (each.path for each in discover(run.paths) if isinstance(each, Found) and each.sidecars)
-    _withdraw((photo for photo in with_sidecars if str(photo) not in estimated), summary)
+    for each in discover(run.paths):
+        others = isinstance(each, Found) and each.sidecars and str(each.path) not in estimated
+        if others and (saved := saved_estimate(each.path)):
+            _withdraw(each.path, saved.position, "the photo has a position of its own", summary)
     for done, estimate in enumerate(run.estimates, start=1):
-        answer, photo = estimate.answer, Path(estimate.answer.path)
-        if answer.position is None:
-            if answer.status != "error":
-                _withdraw([photo], summary)
-        elif refusal := estimate.refusal():
-            summary.failed.append(refusal)
-        else:
-            try:
-                write_estimate(
-                    photo,
-                    answer.position,
-                    radius_m=answer.radius_m or 0.0,
-                    confidence=answer.confidence,
-                    evidence=answer.evidence or "",
-                )
-                summary.written.append(photo)
-            except PhotoError as error:
-                summary.failed.append(Failed(path=photo, reason=str(error)))
+        if estimate.answer.status != "error":
+            _save(estimate, search, withdraw, summary)
         progress("Writing sidecars", done, len(run.estimates))
     return summary
 
 
-def undo_sidecars(paths: Paths) -> SidecarSummary:
-    """Take back what `write_sidecars` wrote for these photos and folders. It needs no library."""
-    outcomes = list(discover(path_list(paths)))
-    summary = SidecarSummary(failed=[each for each in outcomes if isinstance(each, Failed)])
-    _withdraw((each.path for each in outcomes if isinstance(each, Found)), summary)
-    return summary
+def _save(estimate: Estimate, search: Search, withdraw: bool, summary: SidecarSummary) -> None:
+    answer, photo = estimate.answer, Path(estimate.answer.path)
+    saved = saved_estimate(photo)
+    if saved and not withdraw and not overrules(answer, saved, search):
+        summary.kept.append(photo)
+    elif answer.position is None:
+        if saved:
+            _withdraw(photo, saved.position, answer.reason or "this run gives it no coordinates", summary)
+    elif refusal := estimate.refusal():
+        summary.failed.append(refusal)
+    else:
+        with summary.trying(photo):
+            write_estimate(
+                photo,
+                answer.position,
+                radius_m=answer.radius_m or 0.0,
+                confidence=answer.confidence,
+                evidence=answer.evidence or "",
+            )
+            summary.written.append(photo)
+            if saved and (metres := metres_between(saved.position, answer.position)) > _UNMOVED_M:
+                reason = f"{metres:,.1f} m, by {answer.evidence}"
+                summary.changes.append(Change(path=photo, before=saved.position, after=answer.position, reason=reason))
 
 
-def _withdraw(photos: Iterable[Path], summary: SidecarSummary) -> None:
-    for photo in photos:
-        try:
-            if undo_estimate(photo):
-                summary.withdrawn.append(photo)
-        except PhotoError as error:
-            summary.failed.append(Failed(path=photo, reason=str(error)))
+def _withdraw(photo: Path, before: Position, reason: str, summary: SidecarSummary) -> None:
+    with summary.trying(photo):
+        check_outside_packages(photo)
+        if undo_estimate(photo):
+            summary.withdrawn.append(photo)
+            summary.changes.append(Change(path=photo, before=before, reason=reason))

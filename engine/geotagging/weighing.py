@@ -3,8 +3,13 @@
 from dataclasses import replace
 
 from ..answers import MIN_CONFIDENCE, Answer, Match, Search
-from ..earth import metres_between
+from ..earth import Position, metres_between
+from ..photos.estimate_xmp import SavedEstimate
 from .tracks import Interpolation, Refusal
+
+_DISAGREEMENT = "time and picture disagree"
+# An estimate that agrees with a saved one adds nothing if its radius is this many times as wide.
+_VAGUER = 2
 
 
 def picture_search(search: Search) -> Search:
@@ -22,13 +27,32 @@ def weigh(picture: Answer, time: Interpolation | Refusal | None, search: Search)
         return _picture_alone(picture, search, objection) if objection else by_time
     matches = _with_anchors(picture.matches, by_time.matches)
     if disagreement := _disagreement(picture, time):
-        return Answer(status="unknown", reason=f"time and picture disagree: {disagreement}", matches=matches)
+        return Answer(status="unknown", reason=f"{_DISAGREEMENT}: {disagreement}", matches=matches)
     if objection:
         return _picture_alone(picture, search, objection)
     # Agreement within a wide radius does not prove a narrow one, so the position keeps its own confidence.
     narrower = picture.radius_m is not None and picture.radius_m <= time.radius_m
     best = picture if picture.position and narrower and picture.confidence >= search.threshold else by_time
     return replace(best, place=picture.place or by_time.place, evidence="picture and time", matches=matches)
+
+
+def overrules(answer: Answer, saved: SavedEstimate, search: Search) -> bool:
+    """Whether a run's answer takes the place of a saved estimate. Finding less than an earlier run is no evidence."""
+    if _is_outside(saved.position, search):
+        return False
+    if answer.position is None:
+        reason = answer.reason or ""
+        return reason.startswith(_DISAGREEMENT) or (saved.evidence == "time" and "contradict each other" in reason)
+    if answer.confidence < min(MIN_CONFIDENCE, saved.confidence or MIN_CONFIDENCE):
+        return False
+    if not (answer.radius_m and saved.radius_m):
+        return True
+    agrees = metres_between(answer.position, saved.position) <= answer.radius_m
+    return not (agrees and answer.radius_m > _VAGUER * saved.radius_m)
+
+
+def _is_outside(position: Position, search: Search) -> bool:
+    return bool(search.near and search.within_km and metres_between(position, search.near) > 1000 * search.within_km)
 
 
 def _picture_alone(picture: Answer, search: Search, why_not_time: str | None) -> Answer:
@@ -55,7 +79,7 @@ def _time_answer(time: Interpolation) -> Answer:
 
 
 def _objection(time: Interpolation, search: Search) -> str | None:
-    if search.near and search.within_km and metres_between(time.position, search.near) > 1000 * search.within_km:
+    if _is_outside(time.position, search):
         return "its time puts it outside the area searched"
     if time.confidence < search.threshold:
         return f"its time gives a confidence of only {time.confidence}"

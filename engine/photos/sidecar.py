@@ -2,70 +2,174 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .. import safe_writer
 from ..earth import Position
 from ..errors import PhotoError
-from . import atomic, names
+from . import names
+from .claim import Claim
 from .discover import Found
-from .estimate_xmp import with_estimate, without_estimate
+from .estimate_xmp import SavedEstimate, estimate_in, with_estimate, without_estimate
 from .files import MAX_SIDECAR_BYTES, cause, read_file
 from .marks import ESTIMATE_MARK
-from .tags import read_tags
+from .tags import Tags, read_tags
+from .xmp import parse_packet, xmp_claim
+
+_FOR_EXTENSION = "{http://ns.adobe.com/photoshop/1.0/}SidecarForExtension"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undone:
+    """What undo did to one sidecar."""
+
+    changed: bool = False
+    position: Position | None = None  # of the estimate that was taken out
+    left: str | None = None  # what stays of placeprint's, and why
+
+
+def check_outside_packages(path: Path) -> None:
+    if package := names.library_package(path):
+        raise PhotoError(f"it lies in {package.name}, another program's library; export the photo first")
+
+
+def check_may_estimate(photo: Path) -> None:
+    """Raises PhotoError unless an estimate may be saved for the photo as it is on disk now."""
+    check_outside_packages(photo)
+    tags = read_tags(Found(path=photo))
+    if tags.position is not None:
+        raise PhotoError(f"the photo has a position ({tags.source}) that placeprint did not write")
+    if tags.problem:
+        raise PhotoError(f"the photo may have a position that placeprint did not write ({tags.problem})")
 
 
 def write_estimate(photo: Path, position: Position, *, radius_m: float, confidence: float, evidence: str) -> Path:
     """Save an estimate, in place of any earlier one, and return the sidecar that holds it."""
-    tags = read_tags(Found(path=photo))
-    if tags.position is not None:
-        raise PhotoError(f"the photo has a position ({tags.source}) that placeprint did not write")
-    existing = names.xmp_sidecars(photo, names.beside(photo))
+    check_may_estimate(photo)
+    own = tags_inside(photo)
+    existing = _sidecars(photo)
     sidecar = _sidecar_to_write(photo, existing)
-    with _about(sidecar), atomic.draft_for(photo) as draft:
+    with _about(sidecar), safe_writer.draft_of(sidecar) as draft:
         created = not os.path.lexists(sidecar)
         # Programs read one sidecar only, so a new one starts as a copy of the shared one that it will hide.
         source = sidecar if not created else existing[0] if existing else None
         before = read_file(source, MAX_SIDECAR_BYTES) if source else None
         after = with_estimate(
-            before, position, radius_m=radius_m, confidence=confidence, evidence=evidence, created=created
+            before,
+            position,
+            radius_m=radius_m,
+            confidence=confidence,
+            evidence=evidence,
+            own_time=Claim(taken_at=own.taken_at, utc_offset=own.utc_offset),
+            created=created,
         )
         if created or after != before:
             _check_may_change(sidecar, None if created else before)
-            draft.replace(sidecar, after)
+            draft.file.write(after)
+            if created:
+                access = safe_writer.access_like([photo, *existing[:1]], sidecar)
+                draft.publish(replace(access, owner=photo.stat().st_uid))
+            else:
+                draft.publish_as_edit()
     return sidecar
+
+
+def tags_inside(photo: Path) -> Tags:
+    """What the photo itself says, without the files beside it."""
+    return read_tags(Found(path=photo, sidecars=(), takeout=()))
+
+
+def saved_estimate(photo: Path) -> SavedEstimate | None:
+    return next(filter(None, map(estimate_of, own_sidecars(photo))), None)
+
+
+def estimate_of(sidecar: Path) -> SavedEstimate | None:
+    try:
+        return estimate_in(read_file(sidecar, MAX_SIDECAR_BYTES))
+    except PhotoError:
+        return None  # It is reported with the photo's tags.
+
+
+def own_sidecars(photo: Path) -> list[Path]:
+    """The photo's sidecars, without a `photo.xmp` whose estimate may have been made for a namesake."""
+    return [each for each in _sidecars(photo) if each.stem == photo.name or not _has_rival(photo)]
 
 
 def undo_estimate(photo: Path) -> bool:
     """Take the estimate out of the photo's sidecars. False if there was none, or the user has since moved it."""
-    if os.path.lexists(atomic.draft_path(photo)):
-        with _about(atomic.draft_path(photo)), atomic.draft_for(photo):
-            pass
-    undone = [_undo(photo, sidecar) for sidecar in names.xmp_sidecars(photo, names.beside(photo))]
-    return any(undone)
+    undone = [undo_sidecar(sidecar, photo) for sidecar in own_sidecars(photo)]
+    return any(each.changed for each in undone)
 
 
-def _undo(photo: Path, sidecar: Path) -> bool:
+def undo_sidecar(sidecar: Path, photo: Path | None) -> Undone:
+    """`photo` is None for a sidecar whose photo has been renamed, moved or deleted."""
     with _about(sidecar):
+        safe_writer.clear_draft(safe_writer.draft_path(sidecar))
         before = read_file(sidecar, MAX_SIDECAR_BYTES)
         # Others' sidecars need not even be valid.
-        if ESTIMATE_MARK.encode() not in before.replace(b"\0", b""):
-            return False
-        after = without_estimate(before)
-        if after == before:
-            return False
+        if not _is_marked(before):
+            return Undone()
+        claim = xmp_claim(parse_packet(before))
+        if not any(ESTIMATE_MARK in mark for mark in claim.marks):
+            return Undone()
+        if claim.problem:
+            return Undone(left=f"its position was changed after placeprint wrote it ({claim.problem})")
+        if claim.position and not claim.is_estimate():
+            return Undone(left="its position was moved after placeprint wrote it, and is now your own")
+        copied = photo is not None and _holds_unmarked_copy(photo, claim.marks)
+        after = without_estimate(before, keep_marks=copied)
         if after is None:
             # No draft here, so that deleting works on a full disk.
             _check_may_change(sidecar, before)
-            atomic.delete(sidecar)
-            return True
-        with atomic.draft_for(photo) as draft:
-            _check_may_change(sidecar, before)
-            draft.replace(sidecar, after)
-    return True
+            safe_writer.delete(sidecar)
+        elif after != before:
+            with safe_writer.draft_of(sidecar) as draft:
+                _check_may_change(sidecar, before)
+                draft.file.write(after)
+                draft.publish_as_edit()
+    why = "the estimate was copied into the photo" if copied else "a program that has read the estimate may put it back"
+    left = f"the tag placeprint:Estimates stays, since {why}" if after and _is_marked(after) else None
+    return Undone(changed=after != before, position=claim.position, left=left)
 
 
-def _sidecar_to_write(photo: Path, existing: tuple[Path, ...]) -> Path:
+def _is_marked(data: bytes) -> bool:
+    return ESTIMATE_MARK.encode() in data.replace(b"\0", b"")
+
+
+def _holds_unmarked_copy(photo: Path, marks: tuple[str, ...]) -> bool:
+    try:
+        return Claim(position=tags_inside(photo).position).is_estimate(marks)
+    except PhotoError:
+        return False
+
+
+def _sidecars(photo: Path) -> list[Path]:
+    return [each for each in names.xmp_sidecars(photo, names.beside(photo)) if not _names_another(each, photo)]
+
+
+def _names_another(sidecar: Path, photo: Path) -> bool:
+    """Adobe's and Apple's programs say which file of that stem a `photo.xmp` is for."""
+    if sidecar.stem == photo.name:
+        return False
+    try:
+        extension = parse_packet(read_file(sidecar, MAX_SIDECAR_BYTES)).first(_FOR_EXTENSION)
+    except PhotoError:
+        return False
+    return extension.lower().lstrip(".") not in ("", photo.suffix.lower().lstrip("."))
+
+
+def _has_rival(photo: Path) -> bool:
+    """Whether a namesake is a photo without a position, as one that got an estimate is."""
+    for other in (photo.with_suffix(each) for suffix in names.PHOTO_SUFFIXES for each in (suffix, suffix.upper())):
+        with suppress(OSError, PhotoError):
+            if not other.samefile(photo) and tags_inside(other).position is None:
+                return True
+    return False
+
+
+def _sidecar_to_write(photo: Path, existing: list[Path]) -> Path:
     """`photo.jpg.xmp`, unless there is only a `photo.xmp` and no other file shares it."""
     if existing and (existing[0].stem == photo.name or not names.has_namesake(photo)):
         return existing[0]

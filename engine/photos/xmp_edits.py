@@ -38,11 +38,11 @@ def apply(data: bytes, edits: Iterable[Edit]) -> tuple[bytes, list[Edit]]:
     return bytes(edited) + data[done:], back
 
 
-def removals(data: bytes, packet: Packet, unwanted: Callable[[str], bool]) -> list[Edit]:
-    """Edits that take out properties by name, and each description that held nothing else."""
+def removals(data: bytes, packet: Packet, unwanted: Callable[[Property], bool]) -> list[Edit]:
+    """Edits that take out properties, and each description that held nothing else."""
     edits = []
     for description in packet.descriptions:
-        leaving = [each for each in description.properties if unwanted(each.name)]
+        leaving = [each for each in description.properties if unwanted(each)]
         node = description.node
         if leaving and len(leaving) == len(description.properties) and b"<!--" not in data[node.start : node.close]:
             edits.append(Edit(node.start, _match(_LINE_END, data, _end(data, node)).end()))

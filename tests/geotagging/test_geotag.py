@@ -174,7 +174,7 @@ def test_write_replace_withdraw_and_undo(db, folder):
     run(db, "geotag", plain_photo(folder.parent / "other.jpg", 90, START), folder, "--write")
     assert metres_between(sidecar_position(plate), START) < 0.1
 
-    assert "0 written, 1 withdrawn" in run(db, "geotag", folder, "--write", "--min-confidence", 1).stderr
+    assert "0 written, 1 withdrawn" in run(db, "geotag", folder, "--write", "--withdraw", "--min-confidence", 1).stderr
     assert contents(folder) == original
 
     run(db, "geotag", folder, "--write")
@@ -292,7 +292,14 @@ def test_a_bad_destination_is_refused_before_any_work(folder, tmp_path, option, 
 
 @pytest.mark.parametrize(
     "options",
-    [("--write", "--undo"), ("--undo", "--near", "1,1", "--within", 1), ("--report", "x", "--exiftool-csv", "./x")],
+    [
+        ("--report", "--write"),
+        ("--exiftool-csv", "-h"),
+        ("--withdraw",),
+        ("--write", "--undo"),
+        ("--undo", "--near", "1,1", "--within", 1),
+        ("--report", "x", "--exiftool-csv", "./x"),
+    ],
 )
 def test_wrong_usage(folder, tmp_path, options, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -146,7 +147,8 @@ def test_undo_keeps_what_another_program_added(photo, sidecar, layout):
     write(photo, Position(1, 2))
     assert undo_estimate(photo)
     (tags,) = exiftool_tags(sidecar)
-    assert {name.partition(":")[2] for name in tags if ":" in name} == {"XMPToolkit", "Rating", "FNumber"}
+    assert {name.partition(":")[2] for name in tags if ":" in name} == {"XMPToolkit", "Rating", "FNumber", "Estimates"}
+    assert not undo_estimate(photo)
 
 
 @needs_exiftool
@@ -172,6 +174,55 @@ def test_an_estimate_copied_into_the_photo_without_its_mark_is_still_one(photo):
     assert read_tags(Found(path=photo)) == Tags(estimated=True)
     write(photo, Position(1, 2))
     assert read_tags(Found(path=photo)) == Tags(estimated=True)
+
+
+def test_undo_keeps_the_mark_of_an_estimate_that_was_copied_into_the_photo(photo, sidecar):
+    write(photo)
+    write_photo(photo, exif=exif_block(gps=gps_tags(43.650001, -79.077)))
+    assert undo_estimate(photo) and written_position(sidecar) is None
+    assert read_tags(Found(path=photo)) == Tags(estimated=True)
+
+
+@needs_exiftool
+@pytest.mark.parametrize(
+    ("shot", "earlier", "expected"),
+    [
+        ({}, None, "2024:05:01 18:30:00"),
+        ({0x9011: "+09:00", 0x9291: "25"}, RATED, "2024:05:01 18:30:00.250000+09:00"),
+        ({0x9011: "+00:00"}, xmp_packet('exif:DateTimeOriginal=""'), "2024:05:01 18:30:00+00:00"),
+        ({}, xmp_packet('exif:DateTimeOriginal="2024-05-01T19:30:00"'), "2024:05:01 19:30:00"),
+        ({}, xmp_packet('xmp:CreateDate="2024-05-01T20:30:00-03:30"'), "2024:05:01 20:30:00-03:30"),
+    ],
+    ids=["no zone", "zone", "blank", "corrected", "corrected under another tag"],
+)
+def test_the_sidecar_gives_the_time_until_undo(photo, sidecar, shot, earlier, expected):
+    write_photo(photo, exif=exif_block(shot={0x9003: "2024:05:01 18:30:00", **shot}))
+    if earlier:
+        sidecar.write_bytes(earlier)
+    before = contents(photo)
+    write(photo, Position(1, 2))
+    assert exiftool("-a", "-s3", "-XMP-exif:DateTimeOriginal", write(photo)).splitlines() == [expected]
+    assert undo_estimate(photo) and contents(photo) == before
+
+
+@needs_exiftool
+def test_undo_keeps_a_time_that_was_corrected_since(photo, sidecar):
+    write_photo(photo, exif=exif_block(shot={0x9003: "2024:05:01 18:30:00"}))
+    exiftool("-overwrite_original", "-XMP-exif:DateTimeOriginal+=1", write(photo))
+    assert undo_estimate(photo)
+    assert exiftool("-s3", "-DateTimeOriginal", "-GPSLatitude", sidecar).strip() == "2024:05:01 19:30:00"
+
+
+@pytest.mark.parametrize("namesake_is_there", [True, False])
+def test_a_sidecar_that_names_another_file_is_neither_edited_nor_copied(photo, sidecar, namesake_is_there):
+    other = write_photo(photo.with_suffix(".png"), "PNG")
+    named = 'xmlns:ps="http://ns.adobe.com/photoshop/1.0/" ps:SidecarForExtension="PNG" xmp:Rating="4"'
+    photo.with_suffix(".xmp").write_bytes(xmp_packet(named))
+    if not namesake_is_there:
+        other.unlink()
+    before = contents(photo)
+    assert write(photo) == sidecar and not re.search(b"Rating|SidecarFor", sidecar.read_bytes())
+    assert undo_estimate(photo) and contents(photo) == before
 
 
 def test_a_real_position_comes_before_an_estimate(photo):
