@@ -1,17 +1,20 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 from placeprint import Library, Search
 from placeprint.demo.scenes import scene_name, scene_position, write_scene
 from placeprint.evaluation import evaluate
+from placeprint.evaluation.plot import draw
 from placeprint.store.transactions import reading
 from support.cli import rows, run
 from support.town import ABSENT_PLACES
@@ -104,6 +107,31 @@ def test_tables_and_plot(town_url, manifest, tmp_path):
         assert plot.width > 2 * plot.height
 
 
+@pytest.mark.parametrize("kind", ["png", "svg", "pdf"])
+def test_a_plot_replaces_only_an_earlier_plot(town, town_url, tmp_path, kind):
+    plot = tmp_path / f"holiday.{kind}"
+    Figure().savefig(plot)
+    theirs = plot.read_bytes()
+    query = Path(shutil.copy(town / "queries" / "1.jpg", tmp_path))
+    query.chmod(0o600)
+    manifest = write_csv(tmp_path / "one.csv", "path,place", (query, scene_name(1)))
+    assert "would be lost" in run(town_url, "evaluate", manifest, "--plot", plot, status=1).stderr
+    assert plot.read_bytes() == theirs
+    with Library.open(town_url) as library:
+        draw(evaluate(library, manifest)).savefig(plot)  # As version 0.1.0 saved it.
+    for _ in range(2):
+        run(town_url, "evaluate", manifest, "--plot", plot)
+        assert b"placeprint evaluate" in plot.read_bytes() and plot.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("command", [("evaluate",), ("explain", "0.jpg", "--out", "why.png")])
+def test_a_mistyped_library_is_not_created(town, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(town / "queries" / "0.jpg", tmp_path)
+    run("typo", *command, status=1)
+    assert [path.name for path in tmp_path.iterdir()] == ["0.jpg"]
+
+
 def test_a_bad_file_is_a_miss_and_doubtful_rows_are_warned_of(town, town_url, tmp_path):
     manifest = write_csv(
         tmp_path / "queries.csv",
@@ -128,10 +156,12 @@ def test_a_bad_file_is_a_miss_and_doubtful_rows_are_warned_of(town, town_url, tm
         (("--tolerance", "nan"), 2, "more than 0"),
         (("--sample", "0"), 2, "--sample"),
         (("--plot", "results.txt"), 2, ".png"),
+        (("--plot", "--each"), 2, "looks like an option"),
         (("--plot", "absent/results.png"), 2, "no folder"),
     ],
 )
 def test_refusals(database_url, arguments, status, message):
+    Library.open(database_url).close()
     assert message in run(database_url, "evaluate", *arguments, status=status).stderr
 
 
