@@ -15,10 +15,9 @@ from .discover import Found
 from .estimate_xmp import SavedEstimate, estimate_in, with_estimate, without_estimate
 from .files import MAX_SIDECAR_BYTES, cause, read_file
 from .marks import ESTIMATE_MARK
+from .namesakes import _named_kind, shared_claim
 from .tags import Tags, read_tags
 from .xmp import parse_packet, xmp_claim
-
-_FOR_EXTENSION = "{http://ns.adobe.com/photoshop/1.0/}SidecarForExtension"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,25 +145,27 @@ def _holds_unmarked_copy(photo: Path, marks: tuple[str, ...]) -> bool:
 
 
 def _sidecars(photo: Path) -> list[Path]:
-    return [each for each in names.xmp_sidecars(photo, names.beside(photo)) if not _names_another(each, photo)]
+    return [each for each in names.xmp_sidecars(photo, names.beside(photo)) if not _is_anothers(each, photo)]
 
 
-def _names_another(sidecar: Path, photo: Path) -> bool:
-    """Adobe's and Apple's programs say which file of that stem a `photo.xmp` is for."""
+def _is_anothers(sidecar: Path, photo: Path) -> bool:
+    """Whether a `photo.xmp` names, or describes, another file of that stem."""
     if sidecar.stem == photo.name:
         return False
     try:
-        extension = parse_packet(read_file(sidecar, MAX_SIDECAR_BYTES)).first(_FOR_EXTENSION)
+        packet, tags = parse_packet(read_file(sidecar, MAX_SIDECAR_BYTES)), tags_inside(photo)
     except PhotoError:
         return False
-    return extension.lower().lstrip(".") not in ("", photo.suffix.lower().lstrip("."))
+    own = Claim(position=tags.position, taken_at=tags.taken_at, camera=tags.camera)
+    named_another = _named_kind(packet) not in (None, names.kind_of(photo.suffix))
+    return named_another or shared_claim(photo, own, packet) != xmp_claim(packet)
 
 
 def _has_rival(photo: Path) -> bool:
     """Whether a namesake is a photo without a position, as one that got an estimate is."""
-    for other in (photo.with_suffix(each) for suffix in names.PHOTO_SUFFIXES for each in (suffix, suffix.upper())):
-        with suppress(OSError, PhotoError):
-            if not other.samefile(photo) and tags_inside(other).position is None:
+    for other in names.namesakes(photo, names.beside(photo)):
+        with suppress(PhotoError):
+            if other.suffix.lower() in names.PHOTO_SUFFIXES and tags_inside(other).position is None:
                 return True
     return False
 

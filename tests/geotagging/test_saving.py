@@ -19,7 +19,7 @@ from placeprint.photos.tags import read_tags
 from placeprint.photos.xmp import parse_packet, xmp_claim
 from support.anchors import after
 from support.cli import rows, run
-from support.photo_files import exif_block, gps_tags, xmp_at, xmp_packet
+from support.photo_files import exif_block, gps_tags, rationals, xmp_at, xmp_packet
 
 START, MIDDLE, END = Position(-33.9, -70.6), Position(-33.9003, -70.6), Position(-33.9006, -70.6)
 needs_darktable = pytest.mark.skipif(
@@ -27,9 +27,9 @@ needs_darktable = pytest.mark.skipif(
 )
 
 
-def shoot(path, seconds, position=None):
+def shoot(path, seconds, position=None, gps=None):
     exif = exif_block(
-        gps=gps_tags(position.latitude, position.longitude) if position else None,
+        gps=gps_tags(position.latitude, position.longitude) | (gps or {}) if position else None,
         main={Base.Make: "placeprint", Base.Model: "Demo camera"},
         shot={Base.DateTimeOriginal: f"{after(seconds):%Y:%m:%d %H:%M:%S}"},
     )
@@ -169,6 +169,18 @@ def test_nothing_is_written_in_a_library_package_and_undo_clears_what_once_was(d
     assert contents(package) == before
     run(db, "geotag", folder, "--undo")
     assert not earlier.exists()
+
+
+@pytest.mark.parametrize(
+    "gps",
+    [{18: "TOKYO"}, {7: rationals(1, 2, 3), 29: f"{after(-3 * 86400):%Y:%m:%d}"}],
+    ids=["another datum", "a stale fix"],
+)
+def test_no_estimate_is_saved_over_a_position_that_was_left_out(db, folder, tmp_path, gps):
+    photo = shoot(folder / "plate.jpg", 60, Position(35.68, 139.77), gps)
+    said = run(db, "geotag", folder, "--write", "--exiftool-csv", tmp_path / "out.csv", status=1).stderr
+    assert f"not written: {photo}" in said
+    assert not list(folder.glob("*.xmp")) and "plate" not in (tmp_path / "out.csv").read_text()
 
 
 def test_the_csv_leaves_out_a_photo_that_got_a_position_during_the_run(db, folder, tmp_path):
