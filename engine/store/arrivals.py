@@ -1,7 +1,6 @@
 """Reads one file for an add, beside what the library knows of it. Threads do this side by side; it writes nothing."""
 
 import hashlib
-import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,6 +13,7 @@ from ..photos.labels import Label, given_part, repeats, with_given
 from ..photos.likeness import is_same_picture
 from ..photos.presence import drive_of
 from ..photos.tags import Tags, read_tags
+from ..photos.takeout import json_claim
 from ..photos.xmp import parse_packet
 from ..vision.features import Features
 from .catalogue import path_text
@@ -161,8 +161,8 @@ def _has_unreadable_companion(found: Found) -> bool:
         for sidecar in found.sidecars or ():
             parse_packet(read_file(sidecar, MAX_SIDECAR_BYTES))
         for takeout in found.takeout or ():
-            json.loads(read_file(takeout, MAX_SIDECAR_BYTES))
-    except (PhotoError, ValueError, RecursionError):
+            json_claim(found.path, takeout)
+    except PhotoError:
         return True
     return False
 
