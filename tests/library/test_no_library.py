@@ -1,0 +1,43 @@
+"""A mistyped --db must not look like an empty library."""
+
+import shutil
+from pathlib import Path
+
+import click
+import pytest
+
+from placeprint.commands import main
+from support.albums import album
+from support.cli import run
+from support.databases import value
+
+MAY_CREATE = {"add", "geotag", "demo", "serve", "db restore", "db upgrade"}
+ARGUMENTS = {
+    "db backup": ["good.zip", "--replace"],
+    "explain": ["0.jpg", "--out", "why.png"],
+    "locate": ["0.jpg"],
+    "remove": ["0.jpg"],
+    "sql": ["SELECT 1"],
+}
+
+
+def command_names(group=main):
+    for name, command in group.commands.items():
+        yield from (f"{name} {each}" for each in command_names(command)) if isinstance(command, click.Group) else [name]
+
+
+@pytest.mark.parametrize("command", sorted(set(command_names()) - MAY_CREATE - {"db stop"}))
+def test_a_command_that_cannot_fill_a_library_creates_none(command, database_url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    album(tmp_path, [0])
+    shutil.copy(Path(__file__).parents[1] / "release" / "backup.zip", "good.zip")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for target in (tmp_path / "typo", tmp_path, database_url):
+        assert "There is no library" in run(target, *command.split(), *ARGUMENTS.get(command, ()), status=1).stderr
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+    assert value(database_url, "SELECT to_regnamespace('placeprint')") is None
+
+
+def test_stopping_creates_nothing(tmp_path):
+    assert run(tmp_path / "typo", "db", "stop").stderr == "It was not running.\n"
+    assert list(tmp_path.iterdir()) == []
