@@ -1,9 +1,12 @@
 """The awkward folders of ../shared/cases, through the command line."""
 
+import json
 import shutil
 
 import pytest
+from click.testing import CliRunner
 
+from placeprint.commands import main
 from support.cli import rows, run
 from support.photo_files import CAMERA_FILES
 
@@ -61,3 +64,14 @@ def test_no_estimate_is_written_for_a_position_that_is_on_disk(database_url, cas
     run(database_url, "geotag", folder, "--write")
     assert contents(folder) == before
     assert labels(database_url).keys() == {"Harbour.jpg", "drone.jpg", "ref01.jpg"}
+
+
+@pytest.mark.parametrize("inside", ["..", ".", "resources", "resources/derivatives/A/A1_1_105_c.jpeg"])
+def test_nothing_is_written_inside_a_library_package(database_url, case, inside):
+    package = case("apple-library-package") / "Photos Library.photoslibrary"
+    before = contents(package)
+    run(database_url, "add", package)
+    arguments = ["--db", database_url, "geotag", str(package / inside), "--write", "--format", "jsonl"]
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert [json.loads(line)["status"] for line in result.stdout.splitlines()] == ["located"]
+    assert contents(package) == before
