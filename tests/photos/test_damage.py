@@ -7,6 +7,7 @@ import pytest
 
 from placeprint.earth import Position
 from placeprint.errors import PhotoError
+from placeprint.photos.claim import Claim
 from placeprint.photos.decode import decode
 from placeprint.photos.discover import Found
 from placeprint.photos.estimate_xmp import with_estimate, without_estimate
@@ -51,7 +52,9 @@ def survive(good, read, rounds=ROUNDS):
 
 
 def estimate(data):
-    return with_estimate(data, Position(1, 2), radius_m=3, confidence=1, evidence="time", created=False)
+    return with_estimate(
+        data, Position(1, 2), radius_m=3, confidence=1, evidence="time", own_time=Claim(), created=False
+    )
 
 
 def test_a_damaged_sidecar_is_refused_or_restored_exactly():
