@@ -223,10 +223,11 @@ def test_an_output_replaces_its_own_and_is_as_private_as_the_photos(db, folder, 
 
 def darktable(home, script):
     """Run Lua in darktable, with its default settings and a library under `home`."""
-    leave = "dt.control.dispatch(function() dt.gui.action('global/quit', 0, '', '', 1) end)"
-    options = "--configdir", home / "config", "--cachedir", home / "cache", "--disable-opencl"
-    command = ["xvfb-run", "-a", "darktable", *options, "--luacmd", f"dt = require 'darktable'; {script}; {leave}"]
-    subprocess.run(command, env=os.environ | {"HOME": str(home)}, check=True, capture_output=True, timeout=180)
+    # Lua starts while the window is still opening. The first sleep ends only once the main loop runs.
+    lua = f"dt = require 'darktable'; dt.control.sleep(500); {script}; dt.control.sleep(500); os.exit(0)"
+    options = "--configdir", home / "config", "--cachedir", home / "cache", "--disable-opencl", "--luacmd", lua
+    command = ["xvfb-run", "-a", "timeout", "--signal=KILL", "120", "darktable", *options]
+    subprocess.run(command, env=os.environ | {"HOME": str(home)}, check=True, capture_output=True)
 
 
 @needs_darktable
