@@ -9,8 +9,6 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
-from PIL import Image
-from PIL.ExifTags import Base
 from playwright.sync_api import sync_playwright
 
 from placeprint import Library, Search, adding
@@ -22,37 +20,10 @@ from placeprint.photos.tags import read_tags
 from placeprint.store.transactions import reading
 from support.anchors import after
 from support.cli import rows, run
-from support.photo_files import exif_block, exiftool, gps_tags, needs_exiftool, xmp_packet
+from support.outing import END, MIDDLE, START, plain_photo
+from support.photo_files import exiftool, gps_tags, needs_exiftool, xmp_packet
 
 WALK = Path(__file__).resolve().parents[3] / "shared" / "walk"
-START, MIDDLE, END = Position(-33.9, -70.6), Position(-33.9003, -70.6), Position(-33.9006, -70.6)
-
-
-def plain_photo(path, seconds, position=None, *, gps=None):
-    """A picture of nothing, by the same camera as the town's scenes."""
-    exif = exif_block(
-        gps=gps_tags(position.latitude, position.longitude) if position else gps,
-        main={Base.Make: "placeprint", Base.Model: "Demo camera"},
-        shot={Base.DateTimeOriginal: f"{after(seconds):%Y:%m:%d %H:%M:%S}"},
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("RGB", (64, 48), (200, 180, 160)).save(path, "JPEG", exif=exif)
-    return path
-
-
-@pytest.fixture
-def folder(tmp_path):
-    """Two anchors, and plate.jpg halfway between them."""
-    for name, seconds, position in (("a", 0, START), ("plate", 60, None), ("z", 120, END)):
-        plain_photo(tmp_path / "photos" / f"{name}.jpg", seconds, position)
-    return tmp_path / "photos"
-
-
-@pytest.fixture
-def db(database_url, monkeypatch):
-    """An empty library without the model, for the tests in which pictures play no part."""
-    monkeypatch.setenv("PLACEPRINT_MODEL", "none")
-    return database_url
 
 
 def contents(folder):

@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 from PIL import Image
-from PIL.ExifTags import Base
 
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
@@ -19,36 +18,12 @@ from placeprint.photos.tags import read_tags
 from placeprint.photos.xmp import parse_packet, xmp_claim
 from support.anchors import after
 from support.cli import rows, run
+from support.outing import END, MIDDLE, START, plain_photo
 from support.photo_files import exif_block, gps_tags, rationals, xmp_at, xmp_packet
 
-START, MIDDLE, END = Position(-33.9, -70.6), Position(-33.9003, -70.6), Position(-33.9006, -70.6)
 needs_darktable = pytest.mark.skipif(
     not (shutil.which("darktable") and shutil.which("xvfb-run")), reason="darktable or Xvfb is not installed"
 )
-
-
-def shoot(path, seconds, position=None, gps=None):
-    exif = exif_block(
-        gps=gps_tags(position.latitude, position.longitude) | (gps or {}) if position else None,
-        main={Base.Make: "placeprint", Base.Model: "Demo camera"},
-        shot={Base.DateTimeOriginal: f"{after(seconds):%Y:%m:%d %H:%M:%S}"},
-    )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.new("RGB", (64, 48), (200, 180, 160)).save(path, exif=exif)
-    return path
-
-
-@pytest.fixture
-def folder(tmp_path):
-    for name, seconds, position in (("a", 0, START), ("plate", 60, None), ("z", 120, END)):
-        shoot(tmp_path / "photos" / f"{name}.jpg", seconds, position)
-    return tmp_path / "photos"
-
-
-@pytest.fixture
-def db(database_url, monkeypatch):
-    monkeypatch.setenv("PLACEPRINT_MODEL", "none")
-    return database_url
 
 
 def contents(folder):
@@ -95,7 +70,7 @@ def test_a_weaker_answer_moves_nothing(db, folder, position, options):
 
 def test_a_position_that_moves_is_named(db, folder):
     assert "moved:" not in run(db, "geotag", folder, "--write").stderr + run(db, "geotag", folder, "--write").stderr
-    shoot(folder / "z.jpg", 120, MIDDLE)
+    plain_photo(folder / "z.jpg", 120, MIDDLE)
     said = run(db, "geotag", folder, "--write").stderr
     assert f"moved: {folder / 'plate.jpg'}: from -33.900300,-70.600000 to -33.900150,-70.600000" in said
 
@@ -110,7 +85,7 @@ def test_a_picture_that_contradicts_the_time_withdraws(town_url, folder):
 
 def test_anchors_that_contradict_each_other_withdraw_what_they_gave(db, folder):
     run(db, "geotag", folder, "--write")
-    shoot(folder / "other camera.jpg", 130, Position(48, 2))
+    plain_photo(folder / "other camera.jpg", 130, Position(48, 2))
     assert f"withdrawn: {folder / 'plate.jpg'}" in run(db, "geotag", folder, "--write").stderr
     assert not list(folder.glob("*.xmp"))
 
@@ -119,7 +94,7 @@ def test_a_namesakes_estimate_is_not_withdrawn(db, folder):
     plate = folder / "plate.jpg"
     plate.with_suffix(".xmp").write_bytes(xmp_packet())
     sidecar = save(plate)
-    namesake, before = shoot(folder / "plate.png", 9000, END), sidecar.read_bytes()
+    namesake, before = plain_photo(folder / "plate.png", 9000, END), sidecar.read_bytes()
     run(db, "geotag", namesake, "--write")
     assert "shared with a namesake" in run(db, "geotag", namesake, "--undo").stderr
     assert sidecar.read_bytes() == before
@@ -128,7 +103,7 @@ def test_a_namesakes_estimate_is_not_withdrawn(db, folder):
 
 
 def test_undo_finds_the_sidecars_of_renamed_and_moved_photos(folder, tmp_path):
-    moved = shoot(folder / "day" / "moved.jpg", 70)
+    moved = plain_photo(folder / "day" / "moved.jpg", 70)
     (folder / "plate.xmp").write_bytes(xmp_packet('xmp:Rating="4"'))
     orphans = save(folder / "plate.jpg"), save(moved)
     (folder / "plate.jpg").rename(folder / "renamed.jpg")
@@ -146,7 +121,7 @@ def test_undo_says_what_it_leaves(folder):
     corrected.write_bytes(corrected.read_bytes().replace(b"33,54.0", b"33,55.0"))
     marked = gps_tags(1, 2) | {27: b"ASCII\0\0\0placeprint estimate 1.0000000 2.0000000"}
     Image.new("RGB", (8, 8)).save(folder / "inside.jpg", exif=exif_block(gps=marked))
-    save(shoot(folder / ".hidden" / "photo.jpg", 70))
+    save(plain_photo(folder / ".hidden" / "photo.jpg", 70))
     (folder / "a.jpg.xmp").write_bytes(xmp_at("1,0N", "2,0E"))
     before = contents(folder)
     said = run("unused", "geotag", folder, "--undo").stderr
@@ -158,8 +133,8 @@ def test_undo_says_what_it_leaves(folder):
 
 
 def test_nothing_is_written_in_a_library_package_and_undo_clears_what_once_was(db, folder, tmp_path):
-    inside = shoot(folder / "Photos Library.photoslibrary" / "originals" / "A.jpg", 70)
-    earlier = save(shoot(tmp_path / "B.jpg", 80)).rename(inside.with_name("B.jpg.xmp"))
+    inside = plain_photo(folder / "Photos Library.photoslibrary" / "originals" / "A.jpg", 70)
+    earlier = save(plain_photo(tmp_path / "B.jpg", 80)).rename(inside.with_name("B.jpg.xmp"))
     (tmp_path / "B.jpg").rename(inside.with_name("B.jpg"))
     package, before = inside.parents[1], contents(inside.parent)
     options = "--write", "--withdraw", "--exiftool-csv", tmp_path / "out.csv"
@@ -177,7 +152,7 @@ def test_nothing_is_written_in_a_library_package_and_undo_clears_what_once_was(d
     ids=["another datum", "a stale fix"],
 )
 def test_no_estimate_is_saved_over_a_position_that_was_left_out(db, folder, tmp_path, gps):
-    photo = shoot(folder / "plate.jpg", 60, Position(35.68, 139.77), gps)
+    photo = plain_photo(folder / "plate.jpg", 60, Position(35.68, 139.77), gps=gps)
     said = run(db, "geotag", folder, "--write", "--exiftool-csv", tmp_path / "out.csv", status=1).stderr
     assert f"not written: {photo}" in said
     assert not list(folder.glob("*.xmp")) and "plate" not in (tmp_path / "out.csv").read_text()
@@ -186,7 +161,7 @@ def test_no_estimate_is_saved_over_a_position_that_was_left_out(db, folder, tmp_
 def test_the_csv_leaves_out_a_photo_that_got_a_position_during_the_run(db, folder, tmp_path):
     with Library.open(db) as library:
         done = geotag(library, folder)
-    shoot(folder / "plate.jpg", 60, END)
+    plain_photo(folder / "plate.jpg", 60, END)
     [refused] = write_exiftool_csv(done, tmp_path / "out.csv")
     assert "has a position" in refused.reason and "plate" not in (tmp_path / "out.csv").read_text()
 
@@ -232,7 +207,7 @@ def darktable(home, script):
 
 @needs_darktable
 def test_an_estimate_that_darktable_puts_back_is_never_evidence(db, folder, tmp_path):
-    plate, mine = folder / "plate.jpg", shoot(folder / "mine.jpg", 200)
+    plate, mine = folder / "plate.jpg", plain_photo(folder / "mine.jpg", 200)
     save(mine)
     run(db, "geotag", folder, "--write")
     imports = f"dt.database.import('{plate}'); dt.database.import('{mine}').latitude = 10"
