@@ -17,6 +17,7 @@ from .store import files, intake
 from .store.arrivals import Describe, Reader, Reading, Task
 from .store.catalogue import path_text
 from .store.connection import Database
+from .store.estimates import estimated_positions
 from .store.files import KnownFile
 from .store.indexing import settle
 from .store.intake import Change
@@ -85,7 +86,8 @@ class Adding:
         with reading(self._database) as connection:
             gone = _gone_files(connection, folders)
             sought = files.sizes_with_given_labels(connection, [*gone, *overwritten, *files.missing_files(connection)])
-        reader = Reader(self._database, self._describe, sought_sizes=sought)
+            estimates = estimated_positions(connection)
+        reader = Reader(self._database, self._describe, sought_sizes=sought, estimates=estimates)
         self._read(reader, tasks, threads)
         if gone:
             # Only now, since some have merely moved.

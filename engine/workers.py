@@ -58,12 +58,9 @@ def prepare_libraries() -> None:
     import cv2
     import numpy as np
     import threadpoolctl
-    from PIL import Image
 
     cv2.setNumThreads(1)
     threadpoolctl.threadpool_limits(1, user_api="blas")
     # Freeing one large block makes glibc keep blocks up to that size. Otherwise it hands SIFT's pyramids back to
     # the kernel after every photo, and faulting them in again adds half to SIFT's time.
     np.empty(31 << 20, np.uint8)
-    # Pillow's own blocks of 16 MB would be kept too, and each thread would hold on to the largest picture it has seen.
-    Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from placeprint import Search
+from placeprint import Library, Search
 from placeprint.demo.scenes import render_scene, scene_name
 from placeprint.explanation import explain
 from support.cli import rows, run
@@ -64,6 +64,7 @@ def test_the_command_draws_and_replaces_its_own_drawing(town, town_url, database
     assert rows(town_url, *arguments)[0]["place"] == scene_name(3)
     with Image.open(tmp_path / "why.png") as drawn:
         assert marks(np.asarray(drawn)).sum() > 1000
+    Library.open(database_url).close()
     assert rows(database_url, *arguments)[0]["reason"] == "the library is empty"
     with Image.open(tmp_path / "why.png") as drawn:
         assert not marks(np.asarray(drawn)).any()

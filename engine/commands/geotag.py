@@ -74,7 +74,7 @@ def geotag(
         if report:
             geotagging.write_report(library, run, report, progress)
         refused = geotagging.write_exiftool_csv(run, exiftool_csv) if exiftool_csv else []
-        sidecars = geotagging.write_sidecars(run, progress, search=search, withdraw=withdraw) if write else None
+        sidecars = geotagging.write_sidecars(run, progress, withdraw=withdraw) if write else None
     report_added(run.added)
     refused = list(dict.fromkeys(refused + (sidecars.failed if sidecars else [])))
     try:

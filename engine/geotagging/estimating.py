@@ -21,7 +21,7 @@ from ..store.estimates import recall_estimate
 from ..store.files import missing_photos
 from ..store.transactions import reading
 from ..workers import Progress, in_parallel, no_progress
-from .tracks import Anchor, Interpolation, Tracks
+from .tracks import Anchor, Interpolation, Refusal, Tracks
 from .weighing import picture_search, weigh
 
 _DEFAULTS = Search()
@@ -33,19 +33,22 @@ class Estimate:
     answer: Answer
     taken_at: datetime | None = None
     anchors: tuple[Anchor, ...] = ()  # the photos before and after, if its time gives a position
-    problem: str | None = None  # why the photo's own position cannot be read
+    anchors_contradicted: bool = False  # its camera's positions round that time cannot all be right
+    problem: str | None = None  # why the photo's own position was left out
 
     def refusal(self) -> Failed | None:
-        """An unreadable position may be the only record of the true one, so no estimate may take its place."""
+        """A position that was left out may be the only record of the true one, so no estimate may take its place."""
         if self.problem is None:
             return None
-        return Failed(path=Path(self.answer.path), reason=f"it has a position that cannot be read ({self.problem})")
+        return Failed(path=Path(self.answer.path), reason=f"it has a position that was left out ({self.problem})")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Geotagging:
     paths: list[Path]  # as they were named
+    search: Search
     added: AddSummary
+    positioned: list[Path]  # the photos with a sidecar that the run saw to have a position of their own
     estimates: list[Estimate]  # by path: one for each photo without a position, and for each file that failed
 
     @property
@@ -67,21 +70,25 @@ def geotag(
     if search.method != "default":
         raise ValueError("geotag needs the default method, since only that has a confidence to act on")
     named = path_list(paths)
+    with_sidecars = [each.path for each in discover(named) if isinstance(each, Found) and each.sidecars]
     added = library.add(named, find_missing=True, progress=progress)
     with reading(library.database) as connection:
         place_only = files_with_place_only(connection)
-        search = replace(search, excluded=search.excluded | missing_photos(connection))
+        held = ids_at_paths(connection, list(map(path_text, with_sidecars)))
+        among_present = replace(search, excluded=search.excluded | missing_photos(connection))
     files = {found.path: found for found in (*added.without_position, *_among(named, place_only))}
     failed = {failure.path for failure in added.failed}
     opened = list(in_parallel(_open, (found for path, found in files.items() if path not in failed)))
-    queries = [each for each in opened if isinstance(each, _Query)]
+    # One that has a position here has just been given it, or holds an estimate that has lost its mark.
+    queries = [each for each in opened if isinstance(each, _Query) and each.tags.position is None]
     estimates = [_error(each) for each in (*added.failed, *opened) if isinstance(each, Failed)]
-    estimator = _Estimator(library, search, queries, frozenset(place_only.values()))
+    estimator = _Estimator(library, among_present, queries, frozenset(place_only.values()))
     for done, estimate in enumerate(in_parallel(estimator.estimate, queries), start=1):
         estimates.append(estimate)
         progress("Locating", done, len(queries))
     estimates.sort(key=lambda estimate: estimate.answer.path)
-    return Geotagging(paths=named, added=added, estimates=estimates)
+    positioned = [path for path in with_sidecars if path_text(path) in held and not (path in files or path in failed)]
+    return Geotagging(paths=named, search=search, added=added, positioned=positioned, estimates=estimates)
 
 
 def _among(paths: Sequence[Path], wanted: Mapping[str, int]) -> list[Found]:
@@ -127,7 +134,13 @@ class _Estimator:
         if recalled is None:
             self._library.record(answer, self._search, question)
         anchors = (time.leg.start, time.leg.end) if isinstance(time, Interpolation) else ()
-        return Estimate(answer=answer, taken_at=query.tags.taken_at, anchors=anchors, problem=query.tags.problem)
+        return Estimate(
+            answer=answer,
+            taken_at=query.tags.taken_at,
+            anchors=anchors,
+            anchors_contradicted=isinstance(time, Refusal) and time.contradicted,
+            problem=query.tags.problem,
+        )
 
     def _question(self, query: _Query) -> str:
         """A digest of all that the answer depends on. Of a sidecar that is only the time and camera it may give."""

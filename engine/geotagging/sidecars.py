@@ -8,13 +8,12 @@ from pathlib import Path
 from ..answers import Search
 from ..earth import Position, metres_between
 from ..errors import PhotoError
-from ..photos.discover import Failed, Found, discover
+from ..photos.discover import Failed
 from ..photos.sidecar import check_outside_packages, saved_estimate, undo_estimate, write_estimate
 from ..workers import Progress, no_progress
 from .estimating import Estimate, Geotagging
 from .weighing import overrules
 
-_DEFAULTS = Search()
 # Writing a position as text, here or in darktable, shifts it by less.
 _UNMOVED_M = 0.01
 
@@ -48,23 +47,19 @@ class SidecarSummary:
             self.failed.append(Failed(path=path, reason=str(error)))
 
 
-def write_sidecars(
-    run: Geotagging, progress: Progress = no_progress, *, search: Search = _DEFAULTS, withdraw: bool = False
-) -> SidecarSummary:
-    """Save each estimate that has coordinates. `search` is the run's: saved estimates outside its circle stay.
+def write_sidecars(run: Geotagging, progress: Progress = no_progress, *, withdraw: bool = False) -> SidecarSummary:
+    """Save each estimate that has coordinates.
 
     A saved estimate goes only on contrary evidence, unless `withdraw` asks to keep only what this run gives.
     """
     summary = SidecarSummary()
     # Other programs prefer a sidecar, so an old estimate would hide the position that a photo has since been given.
-    estimated = {answer.path for answer in run.answers}
-    for each in discover(run.paths):
-        others = isinstance(each, Found) and each.sidecars and str(each.path) not in estimated
-        if others and (saved := saved_estimate(each.path)):
-            _withdraw(each.path, saved.position, "the photo has a position of its own", summary)
+    for photo in run.positioned:
+        if saved := saved_estimate(photo):
+            _withdraw(photo, saved.position, "the photo has a position of its own", summary)
     for done, estimate in enumerate(run.estimates, start=1):
         if estimate.answer.status != "error":
-            _save(estimate, search, withdraw, summary)
+            _save(estimate, run.search, withdraw, summary)
         progress("Writing sidecars", done, len(run.estimates))
     return summary
 
@@ -72,7 +67,11 @@ def write_sidecars(
 def _save(estimate: Estimate, search: Search, withdraw: bool, summary: SidecarSummary) -> None:
     answer, photo = estimate.answer, Path(estimate.answer.path)
     saved = saved_estimate(photo)
-    if saved and not withdraw and not overrules(answer, saved, search):
+    if (
+        saved
+        and not withdraw
+        and not overrules(answer, saved, search, anchors_contradicted=estimate.anchors_contradicted)
+    ):
         summary.kept.append(photo)
     elif answer.position is None:
         if saved:

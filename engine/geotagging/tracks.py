@@ -101,6 +101,7 @@ class Refusal:
     """The photo lies between two anchors that are minutes apart, and they still do not tell where."""
 
     reason: str
+    contradicted: bool = False  # the anchors are in doubt, and so is any earlier estimate from them
 
 
 class Tracks:
@@ -127,7 +128,7 @@ class Tracks:
         # Differences of times, since adding to a nonsense date such as the year 9999 would overflow.
         nearest = bisect_left(doubts, -_DOUBTED_FOR, key=lambda doubt: doubt - leg.start.taken_at)
         if nearest < len(doubts) and doubts[nearest] - leg.end.taken_at <= _DOUBTED_FOR:
-            return Refusal(reason="this camera's positions round that time contradict each other")
+            return Refusal(reason="this camera's positions round that time contradict each other", contradicted=True)
         if leg.metres > LONGEST_WALK_M or leg.faster_than(_FASTEST_WALKING, slack_m=2 * GPS_ERROR_M):
             return Refusal(reason="the photos before and after are more than a short walk apart")
         between = Interpolation(leg=leg, share=(taken_at - leg.start.taken_at) / leg.duration)

@@ -36,13 +36,13 @@ def weigh(picture: Answer, time: Interpolation | Refusal | None, search: Search)
     return replace(best, place=picture.place or by_time.place, evidence="picture and time", matches=matches)
 
 
-def overrules(answer: Answer, saved: SavedEstimate, search: Search) -> bool:
+def overrules(answer: Answer, saved: SavedEstimate, search: Search, *, anchors_contradicted: bool) -> bool:
     """Whether a run's answer takes the place of a saved estimate. Finding less than an earlier run is no evidence."""
     if _is_outside(saved.position, search):
         return False
     if answer.position is None:
-        reason = answer.reason or ""
-        return reason.startswith(_DISAGREEMENT) or (saved.evidence == "time" and "contradict each other" in reason)
+        # An answer that is recalled from the history has only its reason to show a disagreement.
+        return (answer.reason or "").startswith(_DISAGREEMENT) or (saved.evidence == "time" and anchors_contradicted)
     if answer.confidence < min(MIN_CONFIDENCE, saved.confidence or MIN_CONFIDENCE):
         return False
     if not (answer.radius_m and saved.radius_m):

@@ -74,12 +74,16 @@ def _decode(data: bytes, reservation: ExitStack) -> NDArray[np.uint8]:
     return np.require(np.rot90(pixels[:, ::-1] if mirror else pixels, turns), requirements=["C", "W"])
 
 
+def decoded_sizes(picture: Image.Image) -> list[tuple[int, int]]:
+    """The picture's size, and a TIFF's tile: that is decoded whole, even if it is larger than its picture."""
+    if not isinstance(picture, TiffImagePlugin.TiffImageFile):
+        return [picture.size]
+    tags = picture.tag_v2
+    return [picture.size, (tags.get(TiffImagePlugin.TILEWIDTH, 0), tags.get(TiffImagePlugin.TILELENGTH, 0))]
+
+
 def _checked_pixels(opened: Opened) -> int:
-    sizes = [opened.picture.size]
-    if isinstance(opened.picture, TiffImagePlugin.TiffImageFile):
-        # A tile is decoded whole, even one that is larger than its picture.
-        tags = opened.picture.tag_v2
-        sizes.append((tags.get(TiffImagePlugin.TILEWIDTH, 0), tags.get(TiffImagePlugin.TILELENGTH, 0)))
+    sizes = decoded_sizes(opened.picture)
     for width, height in sizes:
         if width * height > FORMATS[opened.format].max_pixels:
             raise LimitError(f"{width} x {height} pixels is {beyond_limit(opened.format)}")

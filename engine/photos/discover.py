@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..earth import Position
 from ..errors import PhotoError
+from ..safe_writer import DRAFT_SUFFIX
 from . import names
 from .files import cause
 from .manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest
@@ -152,7 +153,7 @@ class _Walk:
                 yield PassedOver(path=path, reason=Reason.HIDDEN_FOLDER)
             elif is_folder:
                 subfolders.append(path)
-            elif path.suffix.lower() in names.SIDECAR_SUFFIXES or name.endswith(names.UNFINISHED_SUFFIX):
+            elif path.suffix.lower() in names.SIDECAR_SUFFIXES or name.endswith(DRAFT_SUFFIX):
                 continue
             elif reason := _reason_to_pass(path):
                 yield PassedOver(path=path, reason=reason)

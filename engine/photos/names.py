@@ -20,7 +20,6 @@ VIDEO_SUFFIXES = frozenset(
 )
 MEDIA_SUFFIXES = PHOTO_SUFFIXES | RAW_SUFFIXES | VIDEO_SUFFIXES
 SIDECAR_SUFFIXES = frozenset({".xmp", ".json", ".aae", ".pp3", ".dop", ".thm"})
-UNFINISHED_SUFFIX = ".placeprint-tmp"
 
 # Folders that a program keeps as one document: Apple Photos, iPhoto, Aperture, Photo Booth, iMovie, Final Cut,
 # Lightroom and Capture One.

@@ -28,7 +28,7 @@ def shared_claim(photo: Path, own: Claim, packet: Packet) -> Claim:
     # A raw file and its JPEG are one shot, whichever of them the sidecar names.
     if _is_same_shot(claim, own):
         return claim
-    if owner := _named_kind(packet):
+    if owner := named_kind(packet):
         return claim if owner == names.kind_of(photo.suffix) else nothing
     others = names.namesakes(photo, names.beside(photo))
     if not others:
@@ -46,7 +46,8 @@ def shared_claim(photo: Path, own: Claim, packet: Packet) -> Claim:
     return Claim(marks=claim.marks, problem=f"it may belong to {others[0].name}; if not, name it {photo.name}.xmp")
 
 
-def _named_kind(packet: Packet) -> str | None:
+def named_kind(packet: Packet) -> str | None:
+    """The kind of file that the sidecar says it is for."""
     suffixes = ["." + packet.first(_EXTENSION).lstrip(".")]
     suffixes += (PureWindowsPath(name).suffix for name in packet.values(*_FILE_NAMES))
     return next((names.kind_of(suffix) for suffix in suffixes if suffix.lower() in names.MEDIA_SUFFIXES), None)

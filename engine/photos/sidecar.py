@@ -15,7 +15,7 @@ from .discover import Found
 from .estimate_xmp import SavedEstimate, estimate_in, with_estimate, without_estimate
 from .files import MAX_SIDECAR_BYTES, cause, read_file
 from .marks import ESTIMATE_MARK
-from .namesakes import _named_kind, shared_claim
+from .namesakes import named_kind, shared_claim
 from .tags import Tags, read_tags
 from .xmp import parse_packet, xmp_claim
 
@@ -157,7 +157,7 @@ def _is_anothers(sidecar: Path, photo: Path) -> bool:
     except PhotoError:
         return False
     own = Claim(position=tags.position, taken_at=tags.taken_at, camera=tags.camera)
-    named_another = _named_kind(packet) not in (None, names.kind_of(photo.suffix))
+    named_another = named_kind(packet) not in (None, names.kind_of(photo.suffix))
     return named_another or shared_claim(photo, own, packet) != xmp_claim(packet)
 
 

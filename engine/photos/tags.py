@@ -1,7 +1,7 @@
 """A photo's position, time and camera, from all the sources that may hold them."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -22,6 +22,8 @@ from .xmp import parse_packet, xmp_claim
 __all__ = ["SOURCES", "Tags", "estimate_mark", "read_tags"]
 
 SOURCES = ("manifest", "sidecar", "takeout", "exif", "xmp")  # of a position; the first that has one wins
+
+_ESTIMATED_EARLIER = "the position is an earlier estimate for this photo; to vouch for it, give it in a manifest"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +46,11 @@ class _Source:
     claim: Claim
 
 
-def read_tags(found: Found, data: bytes | None = None) -> Tags:
-    """`data` is the photo's bytes, if they are at hand. Raises PhotoError when the file is unreadable or no picture."""
+def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[Position] = ()) -> Tags:
+    """`data` is the photo's bytes, if they are at hand. Raises PhotoError when the file is unreadable or no picture.
+
+    `estimates` are those made for it earlier, which a photo manager may have written back without their marks.
+    """
     if data is None:
         with open_file(found.path, MAX_PHOTO_BYTES) as file:
             exif, xmp = embedded_claims(file)
@@ -63,6 +68,7 @@ def read_tags(found: Found, data: bytes | None = None) -> Tags:
     timed = next((claim for claim in camera_first if claim.taken_at), Claim())
     marks = tuple(mark for source in sources for mark in source.claim.marks)
     measured = [source.claim for source in sources if source.claim.position and not source.claim.is_estimate(marks)]
+    lost_marks = tuple(map(estimate_mark, estimates))
     chosen, problems = None, []
     for source in sources:
         if source.claim.problem:
@@ -70,7 +76,12 @@ def read_tags(found: Found, data: bytes | None = None) -> Tags:
         if not any(source.claim is claim for claim in measured):
             continue
         # A manifest is how a person vouches for a position.
-        reason = None if source.kind == "manifest" else doubt(source.claim, measured, exif, timed)
+        if source.kind == "manifest":
+            reason = None
+        elif source.claim.is_estimate(lost_marks):
+            reason = _ESTIMATED_EARLIER
+        else:
+            reason = doubt(source.claim, measured, exif, timed)
         if reason is None:
             chosen = source
             break

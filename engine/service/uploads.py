@@ -3,15 +3,14 @@
 import asyncio
 import io
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi import UploadFile
-from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..errors import LimitError
+from ..photos.decode import decoded_sizes
 from ..photos.formats import open_picture
 from .lanes import Lane
 from .settings import MB, Settings
@@ -71,9 +70,7 @@ def photo_bytes(photo: UploadFile, settings: Settings) -> bytes:
     """The upload, once its header shows that decoding it is affordable. Call it from a lane: it reads a file."""
     data = photo.file.read()
     with open_picture(io.BytesIO(data)) as picture:
-        tags: Mapping[int, Any] = picture.tag_v2 if isinstance(picture, TiffImageFile) else {}
-        # A TIFF's tile is decoded whole, and may be far larger than its picture.
-        for width, height in picture.size, (tags.get(TILEWIDTH, 0), tags.get(TILELENGTH, 0)):
+        for width, height in decoded_sizes(picture):
             if width * height > settings.max_pixels:
                 raise LimitError(
                     f"{width} x {height} pixels is beyond this service's limit of "

@@ -1,10 +1,11 @@
 """Reads one file for an add, beside what the library knows of it. Threads do this side by side; it writes nothing."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
+from ..earth import Position
 from ..errors import LimitError, PhotoError
 from ..photos.decode import read_photo
 from ..photos.discover import Found
@@ -60,15 +61,23 @@ def arrival_of(path: str, stamp: str, content_hash: bytes, tags: Tags) -> Arriva
 
 
 class Reader:
-    def __init__(self, database: Database, describe: Describe, *, sought_sizes: Collection[int | None]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        describe: Describe,
+        *,
+        sought_sizes: Collection[int | None],
+        estimates: Mapping[str, Collection[Position]],
+    ) -> None:
         """`sought_sizes` are those of the files that may have moved, with None for one that is not known."""
         self._database = database
         self._describe = describe
         self._sought_sizes = sought_sizes
+        self._estimates = estimates
 
     def read(self, task: Task) -> Reading:
         found, known = task.found, task.known
-        tags = read_tags(found)
+        tags = self._tags(found)
         if not known and Label.of(tags).is_empty and not self._may_have_moved(found):
             return Reading(task=task, warnings=_texts(tags.problem))
         content = _Content(self._database, read_photo(found.path), self._describe)
@@ -76,7 +85,7 @@ class Reader:
             return Reading(task=task)
         row, outdated = _row_of(found) if task.by_row else None, False
         if row and content.is_not_the_picture_of(path_text(found.path), row):
-            tags, row, outdated = read_tags(replace(found, position=None, place=None)), None, True
+            tags, row, outdated = self._tags(replace(found, position=None, place=None)), None, True
         warnings = _texts(tags.problem, _OUTDATED_ROW if outdated else None)
         # Without its own stamp, the file is read and the row reported each time that the manifest is added.
         arrival = arrival_of(path_text(found.path), OUTDATED if outdated else found.stamp, content.hash, tags)
@@ -104,6 +113,9 @@ class Reader:
             features, thumbnail = content.described()
             arrival = replace(arrival, features=features, thumbnail=thumbnail)
         return Reading(task=task, arrival=arrival, warnings=warnings)
+
+    def _tags(self, found: Found) -> Tags:
+        return read_tags(found, estimates=self._estimates.get(path_text(found.path), ()))
 
     def _may_have_moved(self, found: Found) -> bool:
         """A file that says nothing of itself may still be a photo that a manifest labelled under another name."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from ..answers import Answer
+from ..earth import Position
 from .catalogue import path_text, photos_by_id
 from .transactions import Connection, integers
 
@@ -51,6 +52,17 @@ def recall_estimate(connection: Connection, question: str) -> Answer | None:
         photos[photo_id].as_match(score, inliers) for photo_id, score, inliers in zip(*row[:3], strict=True)
     )
     return Answer(matches=matches, **dict(zip(_FIELDS, row[3:], strict=True)))
+
+
+def estimated_positions(connection: Connection) -> dict[str, list[Position]]:
+    """What `geotag` has estimated for each path. `locate` is left out: it also answers for photos with a position."""
+    positions: dict[str, list[Position]] = {}
+    for path, latitude, longitude in connection.execute(
+        "SELECT DISTINCT path, latitude, longitude FROM placeprint.estimates"
+        " WHERE question IS NOT NULL AND latitude IS NOT NULL"
+    ):
+        positions.setdefault(path, []).append(Position(latitude, longitude))
+    return positions
 
 
 def forget_estimates(connection: Connection, photo_ids: Collection[int]) -> None:

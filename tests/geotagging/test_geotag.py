@@ -168,7 +168,7 @@ def test_refusals_are_reported_and_the_rest_are_written(db, folder, tmp_path):
     (folder / "linked.jpg.xmp").symlink_to(tmp_path / "elsewhere.xmp")
     before = contents(folder)
     result = run(db, "geotag", folder, "--write", "--exiftool-csv", tmp_path / "out.csv", status=1)
-    assert result.stderr.count(f"not written: {folder / 'damaged.jpg'}: it has a position that cannot be read") == 1
+    assert result.stderr.count(f"not written: {folder / 'damaged.jpg'}: it has a position that was left out") == 1
     assert f"not written: {folder / 'linked.jpg'}" in result.stderr
     assert {name for name, data in contents(folder).items() if before.get(name) != data} == {"plate.jpg.xmp"}
     assert "damaged.jpg" not in (tmp_path / "out.csv").read_text()

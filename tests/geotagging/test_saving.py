@@ -11,11 +11,12 @@ from PIL import Image
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
 from placeprint.earth import Position, metres_between
-from placeprint.geotagging import geotag, write_exiftool_csv
+from placeprint.geotagging import geotag, write_exiftool_csv, write_sidecars
 from placeprint.photos.discover import Found
 from placeprint.photos.sidecar import write_estimate
 from placeprint.photos.tags import read_tags
 from placeprint.photos.xmp import parse_packet, xmp_claim
+from support.albums import manifest
 from support.anchors import after
 from support.cli import rows, run
 from support.outing import END, MIDDLE, START, plain_photo
@@ -196,12 +197,40 @@ def test_an_output_replaces_its_own_and_is_as_private_as_the_photos(db, folder, 
     assert "plate.jpg" in out.read_text() and out.stat().st_mode & 0o777 == 0o600
 
 
-def darktable(home, script):
-    """Run Lua in darktable, with its default settings and a library under `home`."""
+def test_a_photo_copied_in_during_a_run_keeps_its_estimate(db, folder):
+    with Library.open(db) as library:
+        finished = geotag(library, folder)
+    save(late := plain_photo(folder / "late.jpg", 5000))
+    assert write_sidecars(finished).withdrawn == []
+    assert metres_between(saved(late), MIDDLE) < 0.1
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["in a sidecar", "in the photo"])
+@pytest.mark.parametrize(("north", "is_evidence"), [(0.000002, False), (0.0001, True)], ids=["rounded", "moved"])
+def test_an_estimate_that_comes_back_without_its_mark_is_no_evidence(db, folder, inside, north, is_evidence):
+    plate, position = folder / "plate.jpg", Position(MIDDLE.latitude + north, MIDDLE.longitude)
+    run(db, "geotag", folder, "--write")
+    run(db, "geotag", folder, "--undo")
+    if inside:
+        plain_photo(plate, 60, position)
+    else:
+        (folder / "plate.jpg.xmp").write_bytes(xmp_at(position.latitude, position.longitude))
+    before = contents(folder)
+    said = run(db, "geotag", folder, "--write").stderr
+    assert (str(plate) in [row["path"] for row in rows(db, "list")]) == is_evidence
+    assert ("an earlier estimate" in said) != is_evidence
+    assert contents(folder) == before
+
+    run(db, "add", manifest(folder / "mine.csv", (plate, position.latitude, position.longitude, "")))
+    assert str(plate) in [row["path"] for row in rows(db, "list")]
+
+
+def darktable(home, script, *settings):
+    """Run Lua in darktable, with a library under `home`."""
     # Lua starts while the window is still opening. The first sleep ends only once the main loop runs.
     lua = f"dt = require 'darktable'; dt.control.sleep(500); {script}; dt.control.sleep(500); os.exit(0)"
     options = "--configdir", home / "config", "--cachedir", home / "cache", "--disable-opencl", "--luacmd", lua
-    command = ["xvfb-run", "-a", "timeout", "--signal=KILL", "120", "darktable", *options]
+    command = ["xvfb-run", "-a", "timeout", "--signal=KILL", "120", "darktable", *settings, *options]
     subprocess.run(command, env=os.environ | {"HOME": str(home)}, check=True, capture_output=True)
 
 
@@ -227,3 +256,17 @@ def test_an_estimate_that_darktable_puts_back_is_never_evidence(db, folder, tmp_
     assert str(plate) not in [row["path"] for row in rows(db, "list")]
     run(db, "geotag", folder, "--undo")
     assert saved(plate) is None and b'xmp:Rating="4"' in (folder / "plate.jpg.xmp").read_bytes()
+
+
+@needs_darktable
+def test_an_estimate_that_darktable_has_only_read_is_never_evidence(db, folder, tmp_path):
+    plate, after_edit = folder / "plate.jpg", ("--conf", "write_sidecar_files=after edit")
+    before = contents(folder)
+    run(db, "geotag", folder, "--write")
+    darktable(tmp_path, f"dt.database.import('{plate}')", *after_edit)
+    run(db, "geotag", folder, "--undo")
+    assert contents(folder) == before
+    darktable(tmp_path, "dt.tags.attach(dt.tags.create('lunch'), dt.database[1])", *after_edit)
+    assert metres_between(saved(plate), MIDDLE) < 0.1
+    run(db, "add", folder)
+    assert str(plate) not in [row["path"] for row in rows(db, "list")]
