@@ -79,7 +79,8 @@ class Adding:
     def run(
         self, paths: Sequence[Path], *, place_from_folder: bool, find_missing: bool, threads: int | None
     ) -> AddSummary:
-        folders = [path_text(os.path.realpath(path)) for path in paths if find_missing]
+        # A named folder that is not there may have been renamed, and says nothing of its files.
+        folders = [path_text(os.path.realpath(path)) for path in paths if find_missing and os.path.lexists(path)]
         if tasks := list(self._changed(self._discover(paths, place_from_folder))):
             self._prepare()
         overwritten = [task.known for task in tasks if task.known and is_resized(task.known.path, task.known.size)]

@@ -1,13 +1,19 @@
 """The commands that look after the database."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from ..errors import DatabaseError
 from .messages import progress_bar, say
 from .options import Target
 from .output import format_option, print_rows
+
+if TYPE_CHECKING:
+    from ..store.connection import Database
 
 
 @click.group()
@@ -110,8 +116,28 @@ def backup(target: Target, file: Path, replace: bool) -> None:
     from ..store.connection import Database
 
     with Database.open(target.db, create=False) as database, progress_bar() as progress:
+        if replace and file.is_file():
+            _refuse_emptying(database, file)
         photos = back_up(database, file, replace=replace, progress=progress)
     say(f"{photos} photos written to {file}")
+
+
+def _refuse_emptying(database: "Database", file: Path) -> None:
+    """An `add` or a `serve` with the same mistyped --db leaves an empty library behind."""
+    from ..store.backup_file import open_backup
+    from ..store.transactions import reading
+
+    with reading(database) as connection:
+        if connection.execute("SELECT FROM placeprint.photos LIMIT 1").rowcount:
+            return
+    saved = 0
+    # Whether any other file may be replaced is for the backup itself to say.
+    with suppress(DatabaseError), open_backup(file) as earlier:
+        saved = earlier.manifest.photos
+    if saved:
+        raise DatabaseError(
+            f"This library is empty, so {file} keeps its {saved} photos. Check --db, or choose another name."
+        )
 
 
 @db.command()

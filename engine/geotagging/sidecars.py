@@ -89,7 +89,7 @@ def _save(estimate: Estimate, search: Search, withdraw: bool, summary: SidecarSu
             )
             summary.written.append(photo)
             if saved and (metres := metres_between(saved.position, answer.position)) > _UNMOVED_M:
-                reason = f"{metres:,.1f} m, by {answer.evidence}"
+                reason = f"{metres:,.2f} m, by {answer.evidence}"
                 summary.changes.append(Change(path=photo, before=saved.position, after=answer.position, reason=reason))
 
 

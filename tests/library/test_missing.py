@@ -48,6 +48,12 @@ def test_a_deleted_subfolder_has_gone_too(plain, trip):
     assert plain.prune() == 4
 
 
+def test_naming_a_folder_that_has_been_renamed_changes_nothing(plain, trip):
+    trip.rename(trip.with_name("renamed"))
+    assert geotag(plain, trip).added.missing == []
+    assert plain.prune() == 0
+
+
 def test_a_deleted_photo_is_no_anchor(plain, tmp_path):
     for minute in range(3):
         moment = datetime(2021, 6, 5, 12, minute, 7)

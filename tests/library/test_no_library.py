@@ -38,6 +38,16 @@ def test_a_command_that_cannot_fill_a_library_creates_none(command, database_url
     assert value(database_url, "SELECT to_regnamespace('placeprint')") is None
 
 
+def test_an_empty_library_replaces_no_backup_that_has_photos(database_url, tmp_path):
+    good = Path(shutil.copy(Path(__file__).parents[1] / "release" / "backup.zip", tmp_path))
+    before = good.read_bytes()
+    run(database_url, "add", tmp_path / "typo", status=1)
+    assert "keeps its 10 photos" in run(database_url, "db", "backup", good, "--replace", status=1).stderr
+    assert good.read_bytes() == before
+    for _ in range(2):
+        run(database_url, "db", "backup", tmp_path / "empty.zip", "--replace")
+
+
 def test_stopping_creates_nothing(tmp_path):
     assert run(tmp_path / "typo", "db", "stop").stderr == "It was not running.\n"
     assert list(tmp_path.iterdir()) == []
