@@ -18,9 +18,9 @@ from placeprint.store.connection import stop_embedded
 from placeprint.vision.features import Features
 from placeprint.workers import in_parallel
 
+from .extracted import fresh, query_features
 from .measuring import accuracy, table_row
 from .photo_set import DEFAULT_FOLDER, Query, read_queries
-from .trials import fresh, query_features
 
 Picture = NDArray[np.uint8]
 

@@ -10,37 +10,34 @@ import click
 
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
-from placeprint.search.evidence import LONGEST_BLOCK, phrases_to_look_up
-from placeprint.store.candidates import NEAREST_EMBEDDINGS, POSTINGS_JOIN
+from placeprint.search.gathering import LONGEST_BLOCK, phrases_of, phrases_to_look_up
+from placeprint.store.candidates import POSTINGS_JOIN
 from placeprint.store.packing import PHRASES, distinct_terms
 from placeprint.store.transactions import integers
 from placeprint.vision.features import Features
 
+from .extracted import query_features
 from .measuring import accuracy, run_command, seconds, table_row
 from .photo_set import DEFAULT_FOLDER, Query, read_queries
 from .robustness import answers_to
 from .synthetic import grow
-from .trials import query_features
 
 
 def plans(library: Library, query: Features) -> str:
     with library.snapshot() as snapshot:
         assert snapshot and query.appearance
-        phrases = phrases_to_look_up(query, snapshot)
-        snapshot.look_alikes(query.appearance.embedding, 1)  # for its settings
+        phrases = phrases_to_look_up(phrases_of(query, snapshot.vocabulary), snapshot)
+        look_alikes, parameters = snapshot.look_alikes_query(query.appearance, 64)
         [(vocabulary_id,)] = snapshot.connection.execute("SELECT id FROM placeprint.vocabularies")
-        parameters = {
+        parameters |= {
             "vocabulary": vocabulary_id,
             "kind": PHRASES.number,
             "longest": LONGEST_BLOCK,
             "terms": integers(distinct_terms(phrases).tolist()),
-            "ids": "{}",
-            "embedding": str(query.appearance.embedding.tolist()),
-            "count": 64,
         }
         return "\n".join(
             line[:110]
-            for statement in (POSTINGS_JOIN.format(kind=PHRASES.name), NEAREST_EMBEDDINGS)
+            for statement in (POSTINGS_JOIN.format(kind=PHRASES.name), look_alikes)
             for (line,) in snapshot.connection.execute(
                 f"EXPLAIN (ANALYZE, COSTS OFF, BUFFERS OFF) {statement}", parameters
             )

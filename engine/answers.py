@@ -10,7 +10,9 @@ Method = Literal["default", "sen", "mvss"]
 Distance = Literal["mvss", "l1", "l2", "cosine"]
 Status = Literal["located", "unknown", "error"]
 
-MIN_CONFIDENCE = 0.53
+MIN_CONFIDENCE = 0.7
+# A located answer is right within this. What may be further off is unknown.
+WIDEST_RADIUS_M = 1000.0
 
 
 @dataclass(frozen=True, kw_only=True)

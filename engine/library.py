@@ -24,7 +24,8 @@ from .photos.discover import Found, absolute
 from .photos.manifest import BadLine, place_name, scan_manifest
 from .photos.presence import exists
 from .photos.tags import read_tags
-from .search.methods import answer_query
+from .search.methods import verdict_on
+from .search.verdict import Verdict
 from .store import catalogue, estimates, files, indexing, intake
 from .store.arrivals import arrival_of
 from .store.candidates import Snapshot
@@ -34,7 +35,7 @@ from .store.features import load_features, load_thumbnails
 from .store.schema import ensure_schema
 from .store.table_indexes import rebuild_indexes
 from .store.transactions import Connection, reading, transaction, writing
-from .store.vocabularies import VocabularyCache
+from .store.vocabularies import VocabularyCache, is_outdated
 from .vision.appearance import Embedder
 from .vision.features import FEATURE_SETTINGS, Features, extract_features, why_placeless
 from .workers import Progress, core_count, no_progress, prepare_libraries
@@ -56,7 +57,9 @@ class Library:
         self._spare = ThreadPoolExecutor(core_count(), thread_name_prefix="placeprint-model")
 
     @classmethod
-    def open(cls, db: PathLike | None = None, *, model: PathLike | None = None) -> Self:
+    def open(
+        cls, db: PathLike | None = None, *, model: PathLike | None = None, progress: Progress = no_progress
+    ) -> Self:
         """Open the library at a postgresql:// URL or in a folder, and set it up if it is new.
 
         `db` defaults to PLACEPRINT_DB, and then to the user's data folder. `model` defaults to PLACEPRINT_MODEL. It is
@@ -66,10 +69,12 @@ class Library:
         database = Database.open(None if db is None else os.fspath(db), pool_size=core_count() + 4)
         try:
             ensure_schema(database)
+            library = cls(database, model or os.environ.get("PLACEPRINT_MODEL"))
+            library.upgrade_index(progress)
         except BaseException:
             database.close()
             raise
-        return cls(database, model or os.environ.get("PLACEPRINT_MODEL"))
+        return library
 
     def close(self) -> None:
         self._spare.shutdown()
@@ -192,10 +197,18 @@ class Library:
             indexing.settle(connection, self._vocabularies, progress, retrain=True)
         rebuild_indexes(self.database)
 
+    def upgrade_index(self, progress: Progress = no_progress) -> None:
+        """Rebuild an index that an earlier placeprint made. It needs no file, and a kill leaves the old index."""
+        with reading(self.database) as connection:
+            if not is_outdated(connection) or not self._may_record:
+                return
+        with writing(self.database) as connection:
+            indexing.settle(connection, self._vocabularies, progress)
+
     def locate(self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "") -> Answer:
         """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError."""
         data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
-        answer, _ = self.search_picture(decode(data), search)
+        answer, _, _ = self.search_picture(decode(data), search)
         answer = replace(answer, path=name if isinstance(photo, bytes) else os.fspath(photo))
         self.record(answer, search)
         return answer
@@ -209,7 +222,7 @@ class Library:
         spare = self._spare if len(named) == 1 and not named[0].is_dir() and not is_manifest(named[0]) else None
 
         def locate(path: Path) -> Answer:
-            answer, _ = self._search_picture(decode(read_photo(path)), search, embedder, spare)
+            answer, _, _ = self._search_picture(decode(read_photo(path)), search, embedder, spare)
             answer = replace(answer, path=str(path))
             self.record(answer, search)
             return answer
@@ -220,16 +233,16 @@ class Library:
         """The answer for (h, w, 3) RGB pixels, on the calling thread. It is not kept in the history."""
         return self._search_picture(picture, search, self._embedder_for(search), None)[0]
 
-    def search_picture(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> tuple[Answer, Features]:
-        """The same with the features that were extracted, on two cores."""
+    def search_picture(
+        self, picture: NDArray[np.uint8], search: Search = _DEFAULTS
+    ) -> tuple[Answer, Features, Verdict]:
+        """The same with the features and the verdict behind it, on two cores."""
         return self._search_picture(picture, search, self._embedder_for(search), self._spare)
 
     def locate_features(self, features: Features, search: Search = _DEFAULTS) -> Answer:
         """The answer for features that are already extracted. It is not kept in the history."""
         with self.snapshot(search) as snapshot:
-            if snapshot is None:
-                return Answer(status="unknown", reason="the library is empty")
-            return answer_query(features, snapshot, search)
+            return verdict_on(features, snapshot, search).answer(search)
 
     @contextmanager
     def snapshot(self, search: Search = _DEFAULTS) -> Iterator[Snapshot | None]:
@@ -302,10 +315,12 @@ class Library:
 
     def _search_picture(
         self, picture: NDArray[np.uint8], search: Search, embedder: Embedder | None, spare: Executor | None
-    ) -> tuple[Answer, Features]:
+    ) -> tuple[Answer, Features, Verdict]:
         features = extract_features(picture, embedder, spare)
-        answer = self.locate_features(features, search)
-        return unless_placeless(answer, picture, features) if search.method == "default" else answer, features
+        with self.snapshot(search) as snapshot:
+            verdict = verdict_on(features, snapshot, search)
+        answer = verdict.answer(search)
+        return unless_placeless(answer, picture, features) if search.method == "default" else answer, features, verdict
 
     @property
     def _model_folder(self) -> Path | None:

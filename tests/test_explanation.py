@@ -31,7 +31,14 @@ def test_it_explains_the_answer_that_locate_gives(library, town, method):
     assert explained.answer == library.locate(data, search, name="a.jpg")
     assert [each.match for each in explained.comparisons] == list(explained.answer.matches)
     assert explained.comparisons[0].correspondences > 30
-    assert explained.regions >= 1
+    assert explained.regions >= 5
+    pairs = explained.comparisons[0].region_pairs
+    assert len(pairs) >= 3
+    assert 0.5 < sum(pair.share for pair in pairs) <= 1.01
+    assert sum(pair.points for pair in pairs) <= explained.comparisons[0].correspondences
+    assert all(pair.region < explained.regions for pair in pairs)
+    assert any(pair.phrases for pair in pairs)
+    assert any(pair.patches for pair in pairs) == (method == "default")
 
 
 def test_points_are_drawn_where_they_lie_in_each_photo(library):

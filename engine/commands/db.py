@@ -156,6 +156,7 @@ def restore(target: Target, file: Path, replace: bool) -> None:
 
     with open_backup(file) as opened, target.open() as library, progress_bar() as progress:
         backup.restore(library.database, opened, replace=replace, progress=progress)
+        library.upgrade_index(progress)
     say(f"{opened.manifest.photos} photos restored")
 
 

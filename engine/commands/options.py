@@ -10,6 +10,7 @@ import click
 
 from ..answers import MIN_CONFIDENCE, Distance, Method, Search
 from ..earth import Position
+from .messages import progress_bar
 
 if TYPE_CHECKING:
     from ..library import Library
@@ -30,7 +31,8 @@ class Target:
         """The library, which is set up if it is new. Only for commands that can fill it."""
         from ..library import Library
 
-        return Library.open(self.db, model=self.model)
+        with progress_bar() as progress:
+            return Library.open(self.db, model=self.model, progress=progress)
 
     def open_existing(self) -> "Library":
         """The library, or a DatabaseError where there is none: a mistyped --db must not look like an empty library."""

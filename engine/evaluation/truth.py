@@ -14,6 +14,7 @@ from ..answers import Located
 from ..earth import EARTH_RADIUS_M, Position, metres_between
 from ..errors import PhotoError
 from ..photos.manifest import place_name, read_manifest
+from ..search.places import ELSEWHERE_M
 from ..store.catalogue import Photo
 
 TOLERANCE_M = 25.0
@@ -29,11 +30,12 @@ class Query:
     known: bool = True  # False: the library does not show it, so the answer should be "unknown"
 
     def accepts(self, guess: Located) -> bool:
-        """Names decide when both sides have one. Otherwise distance does."""
-        if self.accepted and guess.place is not None:
-            return guess.place in self.accepted
+        """Names decide when both sides have one, unless the positions are far apart. Otherwise distance does."""
         here, there = self.position, guess.position
-        return bool(here and there and metres_between(here, there) <= self.tolerance_m)
+        metres = metres_between(here, there) if here and there else None
+        if self.accepted and guess.place is not None:
+            return guess.place in self.accepted and (metres or 0) <= max(self.tolerance_m, ELSEWHERE_M)
+        return metres is not None and metres <= self.tolerance_m
 
 
 def read_queries(manifest: Path, tolerance_m: float = TOLERANCE_M) -> list[Query]:

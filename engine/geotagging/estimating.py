@@ -82,7 +82,7 @@ def geotag(
     # One that has a position here has just been given it, or holds an estimate that has lost its mark.
     queries = [each for each in opened if isinstance(each, _Query) and each.tags.position is None]
     estimates = [_error(each) for each in (*added.failed, *opened) if isinstance(each, Failed)]
-    estimator = _Estimator(library, among_present, queries, frozenset(place_only.values()))
+    estimator = _Estimator(library, among_present, queries)
     for done, estimate in enumerate(in_parallel(estimator.estimate, queries), start=1):
         estimates.append(estimate)
         progress("Locating", done, len(queries))
@@ -110,10 +110,9 @@ def _error(failure: Failed) -> Estimate:
 
 
 class _Estimator:
-    def __init__(self, library: Library, search: Search, queries: Sequence[_Query], place_only: frozenset[int]) -> None:
+    def __init__(self, library: Library, search: Search, queries: Sequence[_Query]) -> None:
         self._library = library
         self._search = search
-        self._place_only = place_only
         with reading(library.database) as connection:
             self._settings = read_settings(connection)
             self._own_ids = ids_at_paths(connection, [path_text(query.path) for query in queries])
@@ -154,10 +153,4 @@ class _Estimator:
         search = picture_search(self._search)
         if own_id := self._own_ids.get(path_text(path)):
             search = replace(search, excluded=search.excluded | {own_id})
-        answer = self._library.locate_picture(picture, search)
-        if answer.status == "located" and not answer.position and any(match.position for match in answer.matches):
-            # Photos with only a name have outranked one that can give coordinates.
-            second = self._library.locate_picture(picture, replace(search, excluded=search.excluded | self._place_only))
-            if second.position and second.confidence >= self._search.threshold:
-                return replace(second, place=second.place or answer.place)
-        return answer
+        return self._library.locate_picture(picture, search)

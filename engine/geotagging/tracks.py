@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from itertools import pairwise
 
+from ..answers import WIDEST_RADIUS_M
 from ..earth import Position, mean_position, metres_between
 from ..store.catalogue import Photo
 
 LONGEST_GAP = timedelta(minutes=30)
 LONGEST_WALK_M = 1000
-WIDEST_RADIUS_M = 1000
 GPS_ERROR_M = 20
 
 # In metres a second.

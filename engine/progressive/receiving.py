@@ -100,7 +100,7 @@ def reply_to(received: Received, library: "Library", search: Search) -> Reply:
     if confident or received.last:
         return Reply(answer=answer, done=True)
     appearance = received.features.appearance
-    coarse_patches = appearance is not None and appearance.patches.shape[2] < PATCH_BYTES
+    coarse_patches = appearance is not None and not appearance.is_whole
     looks_alike = coarse_patches and answer.confidence >= _LOOKS_ALIKE
     # The link is thin both ways, so only the final answer lists all its matches.
     answer = replace(answer, matches=answer.matches[:1])

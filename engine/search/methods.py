@@ -1,25 +1,29 @@
 """The methods by name."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from ..answers import Answer, Method, Search
+from ..answers import Method, Search
 from ..store.candidates import Snapshot
 from ..vision.features import Features
-from .evidence import gather_evidence
-from .fusion import fitted_weights, judge
+from .fusion import judge
+from .gathering import gather_evidence
 from .papers import mvss, sen
 from .verdict import Verdict
+from .weights import fitted_weights
 
 
 def default(query: Features, snapshot: Snapshot, search: Search) -> Verdict:
     weights = fitted_weights(with_model=query.appearance is not None)
-    return judge(gather_evidence(query, snapshot), snapshot.photos, weights)
+    return judge(gather_evidence(query, snapshot, weights), weights, search.threshold)
 
 
 METHODS: dict[Method, Callable[[Features, Snapshot, Search], Verdict]] = {"default": default, "sen": sen, "mvss": mvss}
 
 
-def answer_query(query: Features, snapshot: Snapshot, search: Search) -> Answer:
+def verdict_on(query: Features, snapshot: Snapshot | None, search: Search) -> Verdict:
+    if snapshot is None:
+        return Verdict(matches=[], doubt="the library is empty")
     if snapshot.allowed == []:
-        return Answer(status="unknown", reason=f"no library photo lies within {search.within_km:g} km of that position")
-    return METHODS[search.method](query, snapshot, search).answer(search)
+        return Verdict(matches=[], doubt=f"no library photo lies within {search.within_km:g} km of that position")
+    return replace(METHODS[search.method](query, snapshot, search), vocabulary=snapshot.vocabulary)

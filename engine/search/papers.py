@@ -4,9 +4,9 @@ from ..answers import Match, Search
 from ..store.candidates import Snapshot
 from ..store.catalogue import photos_by_id
 from ..store.features import load_keypoints
-from ..store.indexing import index_entry
-from ..store.packing import PHRASES, WORDS, pack_words
+from ..store.packing import PHRASES, WORDS, pack_phrases, pack_words
 from ..vision.features import Features
+from .gathering import phrases_of
 from .phrase_scores import sen_scores
 from .places import vote
 from .verdict import Verdict
@@ -20,7 +20,7 @@ _EVEN_ODDS_INLIERS = 8
 
 def sen(query: Features, snapshot: Snapshot, search: Search) -> Verdict:
     """Qian et al. (2017). The confidence is the winner's share of the vote."""
-    phrases = index_entry(0, query.keypoints, query.saliency, snapshot.vocabulary).postings[PHRASES]
+    phrases = pack_phrases(phrases_of(query, snapshot.vocabulary))
     scores = sen_scores(phrases, snapshot.postings(PHRASES, phrases), max(search.k, search.matches))
     photos = photos_by_id(snapshot.connection, scores)
     matches = [photos[photo_id].as_match(score) for photo_id, score in scores.items() if photo_id in photos]

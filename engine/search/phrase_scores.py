@@ -10,9 +10,13 @@ from ..vision.vocabulary import MAX_GROUPS, Vocabulary
 
 Scores = dict[int, float]  # by photo id, best first
 
+# A region of the query and one of a library photo that share phrases.
+REGION_PAIR = np.dtype([("photo", "<u4"), ("ours", "u1"), ("theirs", "u1"), ("phrases", "<u2"), ("score", "<f8")])
+RegionPairs = NDArray[np.void]  # (p,) of REGION_PAIR, by photo
+
 # Of the 32 signature bits, this many differing bring a shared phrase's worth down to 1/e.
 _SIGNATURE_TOLERANCE = 10
-_SALIENCY_POWER = 0.25
+_SALIENCY_POWER = 0.05
 
 
 def shared_terms(kind: Kind, query: Postings, library: Postings) -> tuple[Postings, Postings]:
@@ -44,8 +48,8 @@ def sen_scores(query: Postings, library: Postings, count: int) -> Scores:
     return best_sums(theirs["photo"], weights * np.exp(-differing), count)
 
 
-def phrase_scores(query: Postings, library: Postings, photos: int, count: int) -> Scores:
-    """The default method's: words need only be of one group, if their bearings and signatures agree."""
+def region_pairs(query: Postings, library: Postings, photos: int) -> RegionPairs:
+    """The default method's equation 6: words need only be of one group, if their bearings and signatures agree."""
     ours, theirs = shared_terms(PHRASES, query, library)
     terms = np.searchsorted(distinct_terms(query), terms_of(theirs))
     holders = np.bincount(terms)
@@ -55,7 +59,12 @@ def phrase_scores(query: Postings, library: Postings, photos: int, count: int) -
     likeness = np.exp(-((np.bitwise_count(ours["signatures"] ^ theirs["signatures"]) / _SIGNATURE_TOLERANCE) ** 2))
     saliency = (ours["weight"].astype(np.float32) * theirs["weight"] + 1e-4) ** _SALIENCY_POWER
     _, burst, repeats = np.unique(terms << 32 | theirs["photo"], return_inverse=True, return_counts=True)
-    return best_sums(theirs["photo"], idf * likeness * saliency / np.sqrt(repeats[burst]), count)
+    keys = theirs["photo"].astype(np.int64) << 16 | ours["region"].astype(np.int64) << 8 | theirs["region"]
+    keys, pair, phrases = np.unique(keys, return_inverse=True, return_counts=True)
+    pairs = np.empty(len(keys), REGION_PAIR)
+    pairs["photo"], pairs["ours"], pairs["theirs"], pairs["phrases"] = keys >> 16, keys >> 8 & 255, keys & 255, phrases
+    pairs["score"] = np.bincount(pair, idf * likeness * saliency / np.sqrt(repeats[burst]), len(keys))
+    return pairs
 
 
 def rarest_phrases(query: Postings, vocabulary: Vocabulary, count: int) -> Postings:

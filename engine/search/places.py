@@ -2,12 +2,55 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ..answers import Located, Match
-from ..earth import metres_between
+import numpy as np
+from numpy.typing import NDArray
+
+from ..answers import WIDEST_RADIUS_M, Located, Match
+from ..earth import EARTH_RADIUS_M, metres_between
+from ..vision.appearance import WIDTH
+from .evidence import Candidate
 
 # Cameras this close show the same surroundings, so a doubt between them widens the radius and not the odds.
 SAME_PLACE_M = 100.0
+# Beyond this, two photos are of different places, whatever they are called.
+ELSEWHERE_M = 300.0
+# What photos this far apart both show does not tell where a photo was taken.
+FAR_M = WIDEST_RADIUS_M
+
+# Cosines between two library photos' embeddings: of duplicates or a burst, and the least of one scene.
+SAME_SHOT, _ALIKE = 0.93, 0.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relations:
+    """Among c candidates. Each row tells how the others stand to one."""
+
+    ids: NDArray[np.int64]  # (c,)
+    rivals: NDArray[np.bool_]  # (c, c) it shows another place
+    far: NDArray[np.bool_]  # (c, c) it lies far away
+
+
+def relate(candidates: Sequence[Candidate]) -> Relations:
+    """Distance decides where both have a position. Otherwise names do, and without those, looks."""
+    photos = [each.photo for each in candidates]
+    points = np.array([photo.position.unit_vector() if photo.position else (math.nan,) * 3 for photo in photos])
+    metres = EARTH_RADIUS_M * np.linalg.norm(points[:, None] - points, axis=2)  # Chords, and NaN if unknown.
+    names = np.array([photo.place or "" for photo in photos], object)
+    named, same_name = np.outer(names != "", names != ""), names[:, None] == names
+    looks = np.array([np.zeros(WIDTH, np.float32) if each.embedding is None else each.embedding for each in candidates])
+    unlike = (looks @ looks.T < _ALIKE) & ~(named & same_name)
+    counts = np.array([not each.doubted for each in candidates]) & ~np.eye(len(photos), dtype=bool)
+    return Relations(
+        ids=np.array([photo.id for photo in photos]),
+        rivals=counts & np.where(np.isnan(metres), np.where(named, ~same_name, unlike), metres > ELSEWHERE_M),
+        far=counts & np.where(np.isnan(metres), unlike, metres > FAR_M),
+    )
+
+
+def likeness(a: Candidate, b: Candidate) -> float:
+    return 0.0 if a.embedding is None or b.embedding is None else float(a.embedding @ b.embedding)
 
 
 def metres_apart(a: Located, b: Located) -> float:
@@ -17,10 +60,11 @@ def metres_apart(a: Located, b: Located) -> float:
 
 
 def same_place(a: Located, b: Located) -> bool:
-    """Names decide when both photos have one. Otherwise distance does."""
-    if a.place is not None and b.place is not None:
-        return a.place == b.place
-    return metres_apart(a, b) <= SAME_PLACE_M
+    """Distance decides where both have a position, but a name stretches over a larger place. Otherwise names do."""
+    same_name, metres = a.place is not None and a.place == b.place, metres_apart(a, b)
+    if math.isinf(metres):
+        return same_name
+    return metres <= (ELSEWHERE_M if same_name else SAME_PLACE_M)
 
 
 def vote(matches: Sequence[Match]) -> tuple[Match, float]:

@@ -5,6 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..answers import Answer, Located, Match, Search
+from ..vision.vocabulary import Vocabulary
+from .ranking import Ranked
+
+NO_MATCH = "no library photo matches well enough"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +17,9 @@ class Verdict:
     spot: Located | None = None  # None if the method has no guess
     confidence: float = 0.0
     radius_m: float | None = None
-    doubt: str = "no library photo matches well enough"  # the reason, should the answer be unknown
+    doubt: str = NO_MATCH  # the reason, should the answer be unknown
+    ranked: Sequence[Ranked] = ()  # how the default method weighed the matches
+    vocabulary: Vocabulary | None = None  # that made the regions
 
     def answer(self, search: Search) -> Answer:
         # Rounded down, so that the figure shown is the one compared, and never claims certainty.

@@ -10,6 +10,7 @@ from PIL import Image
 
 from ..answers import Answer
 from ..explanation import Picture, explain
+from ..search.explaining import RegionNote, RegionPair
 from .context import TheSearch, TheService
 from .uploads import photo_bytes, photo_name
 
@@ -20,6 +21,7 @@ router = APIRouter(prefix="/v1", tags=["search"])
 class DrawnComparison:
     id: int  # of the match
     correspondences: int
+    region_pairs: list[RegionPair]  # that carry the match, the strongest first
     drawing: str
 
 
@@ -31,6 +33,7 @@ class DrawnAnswer:
     query: str
     saliency: str
     regions: int
+    region_notes: list[RegionNote]
     comparisons: list[DrawnComparison]
 
 
@@ -55,8 +58,14 @@ async def explain_answer(photo: UploadFile, search: TheSearch, service: TheServi
             query=_data_url(explained.query),
             saliency=_data_url(explained.saliency),
             regions=explained.regions,
+            region_notes=list(explained.region_notes),
             comparisons=[
-                DrawnComparison(id=each.match.id, correspondences=each.correspondences, drawing=_data_url(each.drawing))
+                DrawnComparison(
+                    id=each.match.id,
+                    correspondences=each.correspondences,
+                    region_pairs=list(each.region_pairs),
+                    drawing=_data_url(each.drawing),
+                )
                 for each in explained.comparisons
             ],
         )

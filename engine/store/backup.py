@@ -11,7 +11,7 @@ from .catalogue import read_settings
 from .citus import reading_whole
 from .connection import Database
 from .schema import refuse_unknown, stored_revision
-from .table_indexes import HNSW_INDEX, create_index, drop_index
+from .table_indexes import without_hnsw
 from .transactions import Connection, transaction, writing
 
 
@@ -38,10 +38,9 @@ def restore(database: Database, backup: Backup, *, replace: bool = False, progre
         tables = qualified(stored_tables(connection))
         connection.execute(f"LOCK TABLE {', '.join(tables)}")
         before = read_settings(connection)
-        drop_index(connection, HNSW_INDEX)
-        load_tables(connection, current, progress)
-        progress("Building the HNSW index", 0, None)
-        create_index(connection, HNSW_INDEX)
+        with without_hnsw(connection):
+            load_tables(connection, current, progress)
+            progress("Building the HNSW indexes", 0, None)
         # Past both the old library's count and the backup's, since caches key on it.
         changes = before.changes if before else 0
         connection.execute("UPDATE placeprint.settings SET changes = greatest(changes, %s) + 1", [changes])

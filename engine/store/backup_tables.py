@@ -18,7 +18,7 @@ from .transactions import Connection
 # In the order in which a search first touches them, so that locking them all waits for it and does not deadlock.
 # A table that a migration drops or renames keeps its old name here, since older libraries still have it.
 _EARLY_TABLES = (
-    *("vocabularies", "settings", "segments", "postings", "embeddings", "photos"),
+    *("vocabularies", "settings", "segments", "postings", "codes", "embeddings", "photos"),
     *("labels", "files", "features", "regions", "terms", "estimates"),
 )
 _LOGGED_TABLES = """

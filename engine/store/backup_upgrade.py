@@ -14,7 +14,7 @@ from .backup_file import Backup, BackupWriter, writer_to
 from .backup_tables import load_tables, qualified, stored_tables, write_tables
 from .connection import Database
 from .schema import REVISION, migrating, run_migrations
-from .table_indexes import HNSW_INDEX, drop_index
+from .table_indexes import without_hnsw
 from .transactions import Connection
 
 # Dropping the schema itself would need the right to create one, which the owner of a ready-made one may lack.
@@ -55,12 +55,9 @@ def _migrate_into(writer: BackupWriter, database: Database, backup: Backup, prog
             for (drop,) in drops:
                 connection.execute(drop)
             run_migrations(outer, backup.manifest.revision)
-            # Building the index after the load is much quicker than filling it row by row.
-            [(index,)] = connection.execute("SELECT pg_get_indexdef(%s::regclass)", qualified([HNSW_INDEX]))
-            drop_index(connection, HNSW_INDEX)
-            load_tables(connection, backup, progress)
-            progress("Upgrading the backup", 0, None)
-            connection.execute(index)
+            with without_hnsw(connection):
+                load_tables(connection, backup, progress)
+                progress("Upgrading the backup", 0, None)
             run_migrations(outer, "head")
             write_tables(connection, stored_tables(connection), writer, progress)
         finally:

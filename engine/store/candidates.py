@@ -4,11 +4,10 @@ import math
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..answers import Search
-from ..earth import EARTH_RADIUS_M
-from .features import unpack_embedding
+from ..earth import EARTH_RADIUS_M, Position
+from ..vision.appearance import Appearance
 from .packing import Kind, Postings, distinct_terms
 from .transactions import Connection, integers
 from .vocabularies import StoredVocabulary
@@ -22,24 +21,24 @@ POSTINGS_JOIN = """
       AND p.block = ANY (ARRAY(SELECT term %% s.{kind}_blocks FROM unnest(%(terms)s::integer[]) term))
     GROUP BY s.id
 """
-NEAREST_EMBEDDINGS = """
-    SELECT photo_id, embedding FROM placeprint.embeddings JOIN placeprint.photos ON id = photo_id
-    WHERE segment_id IS NOT NULL AND photo_id <> ALL (%(ids)s::integer[])
-    ORDER BY embedding <#> %(embedding)s::halfvec LIMIT %(count)s
+_IN_CIRCLE = """
+    latitude BETWEEN %(latitude)s - %(degrees)s AND %(latitude)s + %(degrees)s
+    AND sind((latitude - %(latitude)s) / 2) ^ 2
+        + cosd(latitude) * cosd(%(latitude)s) * sind((longitude - %(longitude)s) / 2) ^ 2
+        <= sind(%(degrees)s / 2) ^ 2
 """
-# Adding zero keeps the planner off the HNSW index, which would give up before it found the few allowed photos.
-_NEAREST_ALLOWED = """
-    SELECT photo_id, embedding FROM placeprint.embeddings WHERE photo_id = ANY (%(ids)s::integer[])
-    ORDER BY (embedding <#> %(embedding)s::halfvec) + 0 LIMIT %(count)s
-"""
-_WITHIN = """
+_WITHIN = f"""
     SELECT id FROM placeprint.labels JOIN placeprint.photos ON id = photo_id
-    WHERE segment_id IS NOT NULL AND latitude BETWEEN %(latitude)s - %(degrees)s AND %(latitude)s + %(degrees)s
-      AND sind((latitude - %(latitude)s) / 2) ^ 2
-          + cosd(latitude) * cosd(%(latitude)s) * sind((longitude - %(longitude)s) / 2) ^ 2
-          <= sind(%(degrees)s / 2) ^ 2
+    WHERE segment_id IS NOT NULL AND {_IN_CIRCLE}
+"""
+_NEAREST = """
+    SELECT photo_id FROM placeprint.{table}
+    JOIN placeprint.labels USING (photo_id) JOIN placeprint.photos ON id = photo_id
+    WHERE segment_id IS NOT NULL AND {condition} ORDER BY {distance} LIMIT %(count)s
 """
 _NO_LIMIT = 2**31 - 1
+
+Circle = tuple[Position, float]  # its centre, and its radius in metres
 
 
 class Snapshot:
@@ -48,6 +47,7 @@ class Snapshot:
     def __init__(self, connection: Connection, stored: StoredVocabulary, search: Search) -> None:
         self.connection = connection
         self.vocabulary = stored.vocabulary
+        self._codebook = stored.codebook
         self._vocabulary_id = stored.id
         self._search = search
 
@@ -73,20 +73,35 @@ class Snapshot:
             return postings.take(np.flatnonzero(~np.isin(postings["photo"], list(self._search.excluded))))
         return postings
 
-    def look_alikes(self, embedding: NDArray[np.float32], count: int) -> dict[int, NDArray[np.float32]]:
-        """The nearest embeddings by their photos' ids, nearest first."""
+    def look_alikes(self, appearance: Appearance, count: int, *, beyond: Circle | None = None) -> list[int]:
+        """The ids of the photos that look most like this, best first; or of those with a position outside a circle."""
+        return [each for (each,) in self.connection.execute(*self.look_alikes_query(appearance, count, beyond))]
+
+    def look_alikes_query(
+        self, appearance: Appearance, count: int, beyond: Circle | None = None
+    ) -> tuple[str, dict[str, object]]:
+        """The statement and its parameters. It also prepares the transaction for them."""
         # An HNSW scan returns at most ef_search rows unless it may go on when a filter has dropped some.
         # In a large graph, a narrow search misses the small clusters, which are the rare places.
         breadth = min(1000, max(200, self.photos // 50))
         self.connection.execute(f"SET LOCAL hnsw.ef_search = {breadth}; SET LOCAL hnsw.iterative_scan = strict_order")
-        parameters = {
-            "ids": integers(self._search.excluded if self.allowed is None else self.allowed),
-            "embedding": "[" + ",".join(f"{value:.5f}" for value in embedding.tolist()) + "]",
-            "count": count,
-        }
-        query = NEAREST_EMBEDDINGS if self.allowed is None else _NEAREST_ALLOWED
-        rows = self.connection.execute(query, parameters, binary=True)
-        return {photo_id: unpack_embedding(data) for photo_id, data in rows}
+        if self._codebook and appearance.is_whole:
+            table, distance, look = "codes", "code <~> %(look)s::varbit", "x" + self._codebook.encode(appearance).hex()
+        else:
+            table, distance = "embeddings", "embedding <#> %(look)s::halfvec"
+            look = "[" + ",".join(f"{value:.5f}" for value in appearance.embedding.tolist()) + "]"
+        condition, ids = "photo_id <> ALL (%(ids)s::integer[])", integers(self._search.excluded)
+        if self.allowed is not None:
+            # Adding zero keeps the planner off the HNSW index, which would give up before it found the few allowed.
+            condition, ids, distance = (
+                "photo_id = ANY (%(ids)s::integer[])",
+                integers(self.allowed),
+                f"({distance}) + 0",
+            )
+        parameters: dict[str, object] = {"ids": ids, "look": look, "count": count}
+        if beyond:
+            condition, parameters = f"{condition} AND NOT ({_IN_CIRCLE})", parameters | _circle(*beyond)
+        return _NEAREST.format(table=table, condition=condition, distance=distance), parameters
 
     @cached_property
     def allowed(self) -> list[int] | None:
@@ -94,6 +109,10 @@ class Snapshot:
         near, within_km = self._search.near, self._search.within_km
         if near is None or within_km is None:
             return None
-        degrees = min(180.0, math.degrees(1000 * within_km / EARTH_RADIUS_M))
-        circle = {"latitude": float(near.latitude), "longitude": float(near.longitude), "degrees": degrees}
-        return [each for (each,) in self.connection.execute(_WITHIN, circle) if each not in self._search.excluded]
+        inside = self.connection.execute(_WITHIN, _circle(near, 1000 * within_km))
+        return [each for (each,) in inside if each not in self._search.excluded]
+
+
+def _circle(centre: Position, metres: float) -> dict[str, object]:
+    degrees = min(180.0, math.degrees(metres / EARTH_RADIUS_M))
+    return {"latitude": float(centre.latitude), "longitude": float(centre.longitude), "degrees": degrees}

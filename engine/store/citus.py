@@ -11,7 +11,8 @@ from .transactions import Connection, reading, transaction, writing
 # Each group's tables are split alike, by these columns, so that a join within a group needs no other worker.
 # The history of estimates and the manifests' rows join nothing, and stay on the coordinator.
 _GROUPS = (
-    {"photos": "id"} | dict.fromkeys(("files", "labels", "features", "embeddings", "regions", "terms"), "photo_id"),
+    {"photos": "id"}
+    | dict.fromkeys(("files", "labels", "features", "embeddings", "codes", "regions", "terms"), "photo_id"),
     {"segments": "id", "postings": "segment_id"},
 )
 _ON_EVERY_NODE = ("settings", "vocabularies")

@@ -80,6 +80,12 @@ def load_features(connection: Connection, photo_ids: Collection[int]) -> dict[in
     }
 
 
+def load_embeddings(connection: Connection, photo_ids: Collection[int]) -> dict[int, NDArray[np.float32]]:
+    query = "SELECT photo_id, embedding FROM placeprint.embeddings WHERE photo_id = ANY(%s::integer[])"
+    rows = connection.execute(query, [integers(photo_ids)], binary=True)
+    return {photo_id: unpack_embedding(embedding) for photo_id, embedding in rows}
+
+
 def load_thumbnails(connection: Connection, photo_ids: Collection[int]) -> dict[int, bytes]:
     return dict(_select(connection, "thumbnail", photo_ids))
 

@@ -8,10 +8,11 @@ from safetensors import SafetensorError
 from ..vision.keypoints import PLANE_BYTES
 from ..workers import Progress, no_progress
 from .citus import reading_whole
+from .codes import wrong_codes
 from .connection import Database
 from .index_audit import Finding, audit_segment
 from .segments import list_segments
-from .table_indexes import HNSW_INDEX, unusable_indexes
+from .table_indexes import HNSW_INDEXES, unusable_indexes
 from .transactions import Connection
 from .vocabularies import VocabularyCache
 
@@ -34,10 +35,18 @@ _WITHOUT_ROW = (
     "SELECT id FROM placeprint.photos"
     " WHERE NOT superseded AND NOT EXISTS (SELECT FROM placeprint.{} WHERE photo_id = id)"
 )
-_FINDS_ITSELF = """
-    SELECT embedding <#> %(own)s::halfvec <= (%(own)s::halfvec <#> %(own)s::halfvec) + 0.002
-    FROM placeprint.embeddings ORDER BY embedding <#> %(own)s::halfvec LIMIT 1
-"""
+# For each HNSW index: a sample of its values, and whether a search for one finds its like.
+_RECALL_PROBES = {
+    "codes_nearest": (
+        "SELECT code::text FROM placeprint.codes ORDER BY hashint4(photo_id) LIMIT %s",
+        "SELECT code <~> %(own)s::varbit = 0 FROM placeprint.codes ORDER BY code <~> %(own)s::varbit LIMIT 1",
+    ),
+    "embeddings_nearest": (
+        "SELECT embedding::text FROM placeprint.embeddings ORDER BY hashint4(photo_id) LIMIT %s",
+        "SELECT embedding <#> %(own)s::halfvec <= (%(own)s::halfvec <#> %(own)s::halfvec) + 0.002"
+        " FROM placeprint.embeddings ORDER BY embedding <#> %(own)s::halfvec LIMIT 1",
+    ),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,22 +133,22 @@ def _audit(
         photo_ids = members.get(segment.id, [])
         for finding, id_ in audit_segment(connection, segment, photo_ids, unusable, stored.vocabulary, advance):
             findings.setdefault(finding, []).append(id_)
+        if stored.codebook and (wrong := wrong_codes(connection, photo_ids, stored.codebook)):
+            findings.setdefault(Finding.CODES, []).extend(wrong)
     return findings
 
 
 def _index_faults(connection: Connection) -> Iterator[str]:
     unusable = unusable_indexes(connection)
     yield from (f"The index {name} is missing or invalid" for name in unusable)
-    if HNSW_INDEX in unusable:
-        return
-    sample = connection.execute(
-        "SELECT embedding::text FROM placeprint.embeddings ORDER BY hashint4(photo_id) LIMIT %s", [_PROBES]
-    ).fetchall()
-    for setting in ("enable_seqscan = off", "enable_sort = off", "hnsw.ef_search = 200"):
-        connection.execute(f"SET LOCAL {setting}")
-    found = sum(connection.execute(_FINDS_ITSELF, {"own": own}).fetchone() == (True,) for (own,) in sample)
-    if found < _LEAST_RECALL * len(sample):
-        yield f"The index {HNSW_INDEX} finds only {found} of {len(sample)} sampled photos"
+    for name in sorted({*HNSW_INDEXES} - {*unusable}):
+        values, finds_itself = _RECALL_PROBES[name]
+        sample = connection.execute(values, [_PROBES]).fetchall()
+        for setting in ("enable_seqscan = off", "enable_sort = off", "hnsw.ef_search = 200"):
+            connection.execute(f"SET LOCAL {setting}")
+        found = sum(connection.execute(finds_itself, {"own": own}).fetchone() == (True,) for (own,) in sample)
+        if found < _LEAST_RECALL * len(sample):
+            yield f"The index {name} finds only {found} of {len(sample)} sampled photos"
 
 
 def _ids(connection: Connection, query: str) -> list[int]:

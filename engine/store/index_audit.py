@@ -33,6 +33,7 @@ class Finding(StrEnum):
     TERMS = "Photos whose postings and terms disagree"
     POSTINGS = "Photos whose postings do not match their features"
     REGIONS = "Photos whose regions do not match their features"
+    CODES = "Photos whose code is missing or does not match their features"
     ROUNDED = "Photos that differ only by rounding"
 
 

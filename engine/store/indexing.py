@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from ..vision.keypoints import Keypoints
 from ..vision.phrases import find_phrases
 from ..vision.regions import Regions
+from ..vision.vlad import Codebook, sample_patches, train_codebook
 from ..vision.vocabulary import TRAINING_PHOTOS, Vocabulary, train_vocabulary
 from ..workers import Progress, batched, in_parallel, no_progress
 from .catalogue import count_change
+from .codes import store_codes
 from .estimates import forget_estimates
-from .features import load_keypoints, load_saliency
+from .features import load_appearances, load_keypoints, load_saliency
 from .packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, pack_phrases, pack_words
 from .segments import (
     MAX_SEGMENT_PHOTOS,
@@ -27,7 +29,7 @@ from .segments import (
     write_segment,
 )
 from .transactions import Connection, copy_rows, integers, new_ids
-from .vocabularies import StoredVocabulary, VocabularyCache, replace_vocabulary
+from .vocabularies import StoredVocabulary, VocabularyCache, drop_vocabulary, is_outdated, store_vocabulary
 
 # From about here the vocabulary has its full size, and more photos only move it a little.
 _MATURE_PHOTOS = 1000
@@ -76,18 +78,18 @@ def settle(
     _delete(connection, _ids(connection, "superseded"))
     waiting = _ids(connection, "segment_id IS NULL")
     total = len(waiting) + sum(segment.photos for segment in list_segments(connection))
-    stored = None if retrain else cache.current(connection)
+    stored = None if retrain or is_outdated(connection) else cache.current(connection)
     seconds = 0.0
     if stored is None or _is_outgrown(stored.photos, total) or (waiting and _is_starved(stored)):
         waiting = _ids(connection, "true")
+        drop_vocabulary(connection)
         if not waiting:
-            replace_vocabulary(connection, None)
             return seconds
         progress("Training the vocabulary", 0, None)
         started = time.perf_counter()
-        vocabulary = _train(connection, waiting)
+        vocabulary, codebook = _train(connection, waiting)
         seconds = time.perf_counter() - started
-        replace_vocabulary(connection, vocabulary, len(waiting))
+        store_vocabulary(connection, vocabulary, codebook, len(waiting))
         stored = cache.current(connection)
     if waiting and stored:
         _index(connection, waiting, stored, progress)
@@ -116,13 +118,16 @@ def _is_starved(stored: StoredVocabulary) -> bool:
     return len(stored.vocabulary.groups) < min(stored.photos, _MATURE_PHOTOS)
 
 
-def _train(connection: Connection, photo_ids: Sequence[int]) -> Vocabulary:
+def _train(connection: Connection, photo_ids: Sequence[int]) -> tuple[Vocabulary, Codebook | None]:
     sample = sorted(np.random.default_rng(0).permutation(photo_ids)[:TRAINING_PHOTOS].tolist())
-    descriptors = []
+    descriptors, patches = [], []
     for batch in batched(sample, _PHOTOS_AT_ONCE):
         keypoints = load_keypoints(connection, batch)
         descriptors += [keypoints[photo_id].descriptors for photo_id in batch]
-    return train_vocabulary(descriptors)
+        patches += [
+            sample_patches(each, len(sample)) for _, each in sorted(load_appearances(connection, batch).items())
+        ]
+    return train_vocabulary(descriptors), train_codebook(patches) if patches else None
 
 
 def _index(connection: Connection, photo_ids: Sequence[int], stored: StoredVocabulary, progress: Progress) -> None:
@@ -131,6 +136,8 @@ def _index(connection: Connection, photo_ids: Sequence[int], stored: StoredVocab
         runs: dict[Kind, list[Postings]] = {kind: [] for kind in KINDS}
         for entries in stored_entries(connection, members, stored.vocabulary):
             _store_entries(connection, entries)
+            if stored.codebook:
+                store_codes(connection, [entry.photo_id for entry in entries], stored.codebook)
             for kind in KINDS:
                 runs[kind].append(kind.join([entry.postings[kind] for entry in entries]))
             done += len(entries)
@@ -150,7 +157,8 @@ def _index(connection: Connection, photo_ids: Sequence[int], stored: StoredVocab
     count_change(connection)
     if len(photo_ids) >= _MATURE_PHOTOS:
         # Autovacuum takes a minute to notice, and until then the planner thinks the tables are small.
-        for table in ("photos", "labels", "files", "features (photo_id)", "embeddings (photo_id)", "segments"):
+        wide = (f"{table} (photo_id)" for table in ("features", "embeddings", "codes"))
+        for table in ("photos", "labels", "files", "segments", *wide):
             connection.execute(f"ANALYZE placeprint.{table}")
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0004"
+REVISION = "0005"
 
 
 def stored_revision(database: Database) -> str | None:

@@ -1,5 +1,7 @@
-"""PostgreSQL's own indexes on the tables, the HNSW index among them: which are unusable, and building them."""
+"""PostgreSQL's own indexes on the tables, the HNSW indexes among them: which are unusable, and building them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from .connection import Database
@@ -8,7 +10,7 @@ from .transactions import Connection, writing
 if TYPE_CHECKING:
     from sqlalchemy import Index
 
-HNSW_INDEX = "embeddings_nearest"
+HNSW_INDEXES = ("codes_nearest", "embeddings_nearest")
 
 
 def unusable_indexes(connection: Connection) -> list[str]:
@@ -21,9 +23,9 @@ def unusable_indexes(connection: Connection) -> list[str]:
 
 
 def rebuild_indexes(database: Database) -> None:
-    """Build the HNSW index anew, and any other that is unusable."""
+    """Build the HNSW indexes anew, and any other that is unusable."""
     with writing(database) as connection:
-        names = sorted({HNSW_INDEX, *unusable_indexes(connection)})
+        names = sorted({*HNSW_INDEXES, *unusable_indexes(connection)})
         # REINDEX would stop searches while it builds. This way they wait only for the swap.
         for name in names:
             connection.execute(_definition(name).replace(name, f"{name}_new", 1))
@@ -32,8 +34,18 @@ def rebuild_indexes(database: Database) -> None:
             connection.execute(f"ALTER INDEX placeprint.{name}_new RENAME TO {name}")
 
 
-def create_index(connection: Connection, name: str) -> None:
-    connection.execute(_definition(name))
+@contextmanager
+def without_hnsw(connection: Connection) -> Iterator[None]:
+    """For loading tables of any revision. Building these indexes afterwards is much quicker than filling them."""
+    indexes = connection.execute(
+        "SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = 'placeprint' AND indexname = ANY(%s)",
+        [list(HNSW_INDEXES)],
+    ).fetchall()
+    for name, _ in indexes:
+        drop_index(connection, name)
+    yield
+    for _, definition in indexes:
+        connection.execute(definition)
 
 
 def drop_index(connection: Connection, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pgvector.sqlalchemy import HALFVEC
+from pgvector.sqlalchemy import BIT, HALFVEC
 from sqlalchemy import (
     ARRAY,
     REAL,
@@ -27,6 +27,8 @@ from sqlalchemy import (
     func,
     text,
 )
+
+from ..vision.vlad import CODE_BITS
 
 SCHEMA = "placeprint"
 metadata = MetaData(schema=SCHEMA)
@@ -69,8 +71,9 @@ vocabularies = Table(
     _id(),
     _required("photos", Integer, "How many photos the library held at training."),
     _required("words", Integer, "How many words there are."),
-    _required("arrays", LargeBinary, "The projection, centres and idf, as safetensors."),
+    _required("arrays", LargeBinary, "The projection, centres, idf and codebook, as safetensors."),
     _now("trained_at", "When it was trained."),
+    _required("version", SmallInteger, "Of the way in which the index is made.", server_default=text("1")),
     comment="The one vocabulary in use. Retraining replaces it, with all segments, in one transaction.",
 )
 
@@ -155,6 +158,15 @@ embeddings = Table(
     _required("embedding", HALFVEC(384), "The model's class token, of unit length."),
     Index("embeddings_nearest", "embedding", postgresql_using="hnsw", postgresql_ops={"embedding": "halfvec_ip_ops"}),
     comment="Each photo's look as a whole.",
+)
+
+codes = Table(
+    "codes",
+    metadata,
+    _photo_id(),
+    _required("code", BIT(CODE_BITS), "The signs of a VLAD of its patches, and of its embedding."),
+    Index("codes_nearest", "code", postgresql_using="hnsw", postgresql_ops={"code": "bit_hamming_ops"}),
+    comment="What finds a query's look-alikes. Made with the vocabulary's codebook.",
 )
 
 regions = Table(

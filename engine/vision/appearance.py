@@ -25,6 +25,11 @@ class Appearance:
     embedding: NDArray[np.float32]  # (384,) of unit length
     patches: NDArray[np.uint8]  # (rows, columns, 48) sign bits; any leading part of the bytes is a coarser code
 
+    @property
+    def is_whole(self) -> bool:
+        """False while a progressive search has sent only a part of each patch."""
+        return bool(self.patches.shape[2] == WIDTH // 8)
+
     @cached_property
     def patch_signs(self) -> NDArray[np.float32]:
         """(rows * columns, bits) of +1 and -1."""

@@ -20,7 +20,7 @@ MAX_PHRASES = 1800
 class PhraseSettings:
     """What the paper leaves open. docs/methods.md tells how these were chosen."""
 
-    bandwidth: float = 240  # of the mean shift, in pixels of the keypoints' frame
+    bandwidth: float = 58  # of the mean shift, in pixels of the keypoints' frame
     thr: float = 4  # equation 5, in diameters of the smaller keypoint
     most_repeats: int = 3  # a word that a photo holds more often is texture, and is cut
     tf_idf_cut: float = 0.05  # the share of the points with the lowest tf-idf that is cut

@@ -34,6 +34,12 @@ class Regions:
         """(r,) float32, equation 4."""
         return self.saliency * self.share
 
+    def under(self, points: NDArray[np.floating]) -> NDArray[np.intp]:
+        """(m,) the region that each of any (m, 2) x, y points lies in. A picture without regions counts as one."""
+        if not len(self.centres):
+            return np.zeros(len(points), np.intp)
+        return np.asarray(_squared_distances(self.centres, points).argmin(axis=0), np.intp)
+
 
 def find_regions(
     points: NDArray[np.float32],
@@ -118,8 +124,8 @@ def _distinct_modes(modes: NDArray[np.float64], support: NDArray[np.float64], ba
     return np.array(kept)
 
 
-def _squared_distances(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
-    return (a[:, :1] - b[:, 0]) ** 2 + (a[:, 1:] - b[:, 1]) ** 2
+def _squared_distances(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
+    return np.asarray((a[:, :1] - b[:, 0]) ** 2 + (a[:, 1:] - b[:, 1]) ** 2)
 
 
 def _hull_saliency(

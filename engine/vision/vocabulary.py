@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .keypoints import decode_descriptors
+from .kmeans import kmeans, turned
 
 MAX_GROUPS = 2048
 GROUP_WORDS = 16
@@ -17,7 +18,6 @@ TRAINING_PHOTOS = 3000
 
 _TRAINING_DESCRIPTORS = 500_000
 _DESCRIPTORS_A_GROUP = 128
-_CENTRES_FOR_THREADS = 1024
 # With fewer, a photo repeats every word, and the cut of repeated words leaves it none.
 _FEWEST_GROUPS = 256
 _CHUNK = 256  # rows at a time, so that their products with the centres stay in the processor's cache
@@ -84,13 +84,13 @@ def train_vocabulary(photos: Sequence[NDArray[np.uint8]], *, max_groups: int = M
     sample = np.vstack([decode_descriptors(descriptors[chunk]) @ projection for chunk in chunks])
 
     wanted = max(len(sample) // _DESCRIPTORS_A_GROUP, min(1 + len(sample) // GROUP_WORDS, _FEWEST_GROUPS))
-    groups = _kmeans(sample, min(max_groups, wanted))
+    groups = kmeans(sample, min(max_groups, wanted))
     nearest_group = _nearest(sample, _lift(groups))
     members = np.split(np.argsort(nearest_group), np.cumsum(np.bincount(nearest_group, minlength=len(groups)))[:-1])
     words = np.repeat(groups[:, None], GROUP_WORDS, axis=1)
     for group, inside in enumerate(members):
         if len(inside):
-            words[group] = _kmeans(sample[inside], GROUP_WORDS)
+            words[group] = kmeans(sample[inside], GROUP_WORDS)
     unweighted = Vocabulary(projection=projection, groups=groups, words=words, idf=np.empty(0, np.float32))
     parts = zip(np.array_split(sample, len(chunks)), np.array_split(nearest_group, len(chunks)), strict=True)
     nearest_word = np.concatenate([unweighted.nearest_words(*part) for part in parts], dtype=np.int64)
@@ -106,25 +106,7 @@ def train_vocabulary(photos: Sequence[NDArray[np.uint8]], *, max_groups: int = M
 def _projection(vectors: NDArray[np.float32], random: np.random.Generator) -> NDArray[np.float32]:
     """The principal axes, turned at random so that every signature bit draws on all of them."""
     centred = vectors - vectors.mean(axis=0)
-    axes = np.linalg.eigh(centred.T @ centred)[1][:, -DIMENSIONS:]
-    return np.asarray(axes @ np.linalg.qr(random.normal(size=(DIMENSIONS, DIMENSIONS)))[0], np.float32)
-
-
-def _kmeans(points: NDArray[np.float32], count: int) -> NDArray[np.float32]:
-    """(count, 48) centres. With too few points, some repeat."""
-    import faiss  # Only training needs it, and it is slow to import.
-
-    if len(points) <= count:
-        return np.resize(points, (count, DIMENSIONS))
-    kmeans = faiss.Kmeans(DIMENSIONS, count, niter=8, min_points_per_centroid=1, max_points_per_centroid=64)
-    # OpenMP's threads spin while they wait for each other. On a busy machine that makes a small job crawl.
-    threads = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(threads if count >= _CENTRES_FOR_THREADS else 1)
-    try:
-        kmeans.train(points)
-    finally:
-        faiss.omp_set_num_threads(threads)
-    return np.asarray(kmeans.centroids, np.float32)
+    return turned(np.linalg.eigh(centred.T @ centred)[1][:, -DIMENSIONS:], random)
 
 
 def _lift(centres: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -6,7 +6,9 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
+from placeprint import Position
 from placeprint.commands import main
+from placeprint.earth import metres_between
 from support.cli import rows, run
 from support.photo_files import CAMERA_FILES
 
@@ -75,3 +77,23 @@ def test_nothing_is_written_inside_a_library_package(database_url, case, inside)
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)
     assert [json.loads(line)["status"] for line in result.stdout.splitlines()] == ["located"]
     assert contents(package) == before
+
+
+def test_a_coarse_fix_gives_no_answer(case, database_url):
+    [answer] = rows(database_url, "geotag", case("coarse-fix"))
+    assert (answer["status"], answer["latitude"]) == ("unknown", None)
+    assert "uncertain by 3,0" in answer["reason"]
+
+
+def test_a_phantom_fix_is_passed_to_no_photo(case, database_url):
+    copy, *others = rows(database_url, "geotag", case("one-phantom-fix"))
+    assert "position is in doubt" in copy["reason"]
+    for answer, truth in zip(others, [Position(55.69830, 13.19510), Position(55.69848, 13.19504)], strict=True):
+        assert metres_between(Position(answer["latitude"], answer["longitude"]), truth) < 25
+
+
+def test_a_view_from_far_down_the_street_is_unknown_or_inside_its_radius(case, database_url):
+    [answer] = rows(database_url, "geotag", case("far-down-the-street"))
+    if answer["status"] != "unknown":
+        position = Position(answer["latitude"], answer["longitude"])
+        assert metres_between(position, Position(55.69971, 13.19452)) <= answer["radius_m"]

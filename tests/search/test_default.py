@@ -1,10 +1,8 @@
-import io
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
 
 from placeprint import Library, Position, Search
 from placeprint.adding import describe_photo
@@ -15,16 +13,9 @@ from placeprint.store.intake import Arrival, Label, record
 from placeprint.store.transactions import writing
 from placeprint.vision.keypoints import detect_keypoints
 from support.cli import rows, run
-from support.town import ABSENT_PLACES, KNOWN_PLACES, QUERY_VIEW
+from support.town import ABSENT_PLACES, KNOWN_PLACES, QUERY_VIEW, jpeg_of
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-
-
-def jpeg(picture, orientation=1):
-    exif, file = Image.Exif(), io.BytesIO()
-    exif[0x0112] = orientation
-    Image.fromarray(np.ascontiguousarray(picture)).save(file, "JPEG", quality=90, exif=exif)
-    return file.getvalue()
 
 
 def test_known_places_are_located_and_others_are_unknown(town, town_url):
@@ -65,7 +56,7 @@ def test_a_bad_circle_is_wrong_usage(town, options):
 
 def test_the_way_up_and_the_size_do_not_change_the_place(library):
     picture = render_scene(3, QUERY_VIEW)
-    for data in (jpeg(np.rot90(picture), orientation=6), jpeg(np.rot90(picture)), jpeg(picture[::2, ::2])):
+    for data in (jpeg_of(np.rot90(picture), orientation=6), jpeg_of(np.rot90(picture)), jpeg_of(picture[::2, ::2])):
         assert library.locate(data).place == scene_name(3)
 
 
@@ -101,8 +92,8 @@ def stamped(picture, origin, scale=1.0):
     ],
 )
 def test_a_picture_of_no_place_is_unknown_even_beside_its_like(library, make, reason):
-    library.add_bytes(jpeg(make(0)), "like.jpg", position=Position(1, 2))
-    answer = library.locate(jpeg(make(1)))
+    library.add_bytes(jpeg_of(make(0)), "like.jpg", position=Position(1, 2))
+    answer = library.locate(jpeg_of(make(1)))
     assert answer.status == "unknown"
     assert reason in answer.reason
 
@@ -111,11 +102,11 @@ def test_a_picture_of_no_place_is_unknown_even_beside_its_like(library, make, re
 @pytest.mark.parametrize("origin", [(20, 455), (20, 240)])
 def test_a_shared_stamp_is_no_match(database_url, origin, model):
     with Library.open(database_url, model=model) as library:
-        library.add_bytes(jpeg(stamped(render_scene(0, 0), origin, 1.4)), "0.jpg", place="stamped")
-        answer = library.locate(jpeg(stamped(render_scene(11, 0), origin, 1.4)))
+        library.add_bytes(jpeg_of(stamped(render_scene(0, 0), origin, 1.4)), "0.jpg", place="stamped")
+        answer = library.locate(jpeg_of(stamped(render_scene(11, 0), origin, 1.4)))
         assert answer.status == "unknown"
         assert answer.matches[0].inliers < 8
-        assert library.locate(jpeg(stamped(render_scene(0, 1), origin, 1.4))).place == "stamped"
+        assert library.locate(jpeg_of(stamped(render_scene(0, 1), origin, 1.4))).place == "stamped"
 
 
 def test_a_stamp_in_the_corner_of_photos_of_different_shapes_is_no_match():
@@ -129,7 +120,7 @@ def test_the_same_view_again_is_a_match_though_nothing_moves():
 
 
 def test_a_long_burst_does_not_hide_the_other_places(library):
-    data = jpeg(render_scene(3, 0))
+    data = jpeg_of(render_scene(3, 0))
     features = describe_photo(data, True, None)
     burst = [
         Arrival(

@@ -13,7 +13,7 @@ from placeprint.photos.decode import decode
 from placeprint.store.backup import back_up
 from placeprint.store.backup_file import open_backup
 from placeprint.store.backup_tables import load_tables
-from placeprint.store.candidates import NEAREST_EMBEDDINGS, POSTINGS_JOIN
+from placeprint.store.candidates import POSTINGS_JOIN
 from placeprint.store.citus import distribute
 from placeprint.store.connection import Database
 from placeprint.store.packing import PHRASES
@@ -85,8 +85,8 @@ def test_the_workers_hold_the_rows_and_status_counts_them(distributed):
 
 def test_the_candidate_joins_run_on_the_workers(distributed):
     with Library.open(distributed) as library, library.snapshot() as snapshot:
-        embedding = library.features(1).appearance.embedding
-        assert next(iter(snapshot.look_alikes(embedding, 3))) == 1
+        appearance = library.features(1).appearance
+        assert snapshot.look_alikes(appearance, 3)[0] == 1
 
         def plan(statement, **parameters):
             # Citus cannot fetch every remote plan with bound parameters.
@@ -98,8 +98,9 @@ def test_the_candidate_joins_run_on_the_workers(distributed):
         join = POSTINGS_JOIN.format(kind=PHRASES.name)
         worker = plan(join, vocabulary=1, kind=PHRASES.number, longest=3000, terms="{1,2,3}")
         assert re.search(r"Aggregate.* segments_\d+", worker, re.DOTALL) and re.search(r" postings_\d+", worker)
-        worker = plan(NEAREST_EMBEDDINGS, ids="{}", embedding=str(embedding.tolist()), count=5)
-        assert re.search(r"Limit.* embeddings_\d+", worker, re.DOTALL) and re.search(r" photos_\d+", worker)
+        statement, parameters = snapshot.look_alikes_query(appearance, 5)
+        worker = plan(statement, **parameters)
+        assert re.search(r"Limit.* codes_\d+", worker, re.DOTALL) and re.search(r" photos_\d+", worker)
 
         # Naming a column makes each shard's worker evaluate the settings.
         settings = (

@@ -1,10 +1,22 @@
 """The rendered town that the tests share. Places 0 to 5 are in its library, with views 0 and 1 of each."""
 
+import io
+
+import numpy as np
+from PIL import Image
+
 from placeprint.demo.scenes import scene_name, write_scene
 
 KNOWN_PLACES = range(6)
 ABSENT_PLACES = (11, 19)
 QUERY_VIEW = 2
+
+
+def jpeg_of(picture, orientation=1):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = orientation
+    Image.fromarray(np.ascontiguousarray(picture)).save(file, "JPEG", quality=90, exif=exif)
+    return file.getvalue()
 
 
 def write_town(folder):

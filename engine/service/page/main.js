@@ -77,7 +77,7 @@ function clear() {
   map.showAnswer(null);
 }
 
-function show({ answer, query, saliency, regions, comparisons }) {
+function show({ answer, query, saliency, region_notes, comparisons }) {
   const located = answer.status === "located";
   const radius = answer.radius_m && `within ${metresText(answer.radius_m)}`;
   element("query").src = query;
@@ -90,7 +90,7 @@ function show({ answer, query, saliency, regions, comparisons }) {
   element("meter").value = answer.confidence;
   element("confidence").textContent = `${Math.floor(100 * answer.confidence + 1e-9)}%`;
   element("saliency").src = saliency;
-  element("saliency-caption").textContent = `What stands out, in ${counted(regions, "weighted region")}.`;
+  element("saliency-caption").textContent = regionsText(region_notes);
   element("evidence-title").textContent = located ? "Best matches" : "Closest photos, none convincing";
   element("matches").replaceChildren(...comparisons.map((comparison) => matchItem(comparison, answer.matches)));
   element("matches").querySelector("button")?.click();
@@ -101,7 +101,21 @@ function show({ answer, query, saliency, regions, comparisons }) {
   map.showAnswer(answer);
 }
 
-function matchItem({ id, correspondences, drawing }, matches) {
+function regionsText(notes) {
+  const reasons = new Set(notes.map((note) => note.discounted).filter(Boolean));
+  const discounts = [...reasons].map((reason) => {
+    const regions = notes.filter((note) => note.discounted === reason).map((note) => note.region);
+    return `Discounted, since ${reason}: ${regions.join(", ")}.`;
+  });
+  return [`What stands out, and how much each of ${counted(notes.length, "region")} counts.`, ...discounts].join(" ");
+}
+
+function pairsText(pairs) {
+  const listed = pairs.map((pair) => `${pair.region} with ${pair.their_region} (${Math.round(100 * pair.share)}%)`);
+  return listed.length ? ` Region pairs that carry it: ${listed.join(", ")}.` : "";
+}
+
+function matchItem({ id, correspondences, region_pairs, drawing }, matches) {
   const index = matches.findIndex((match) => match.id === id);
   const match = matches[index];
   const item = element("match").content.cloneNode(true);
@@ -115,9 +129,10 @@ function matchItem({ id, correspondences, drawing }, matches) {
     for (const each of element("matches").querySelectorAll("button")) each.setAttribute("aria-pressed", each === button);
     const name = match.path.split("/").slice(-2).join("/");
     element("comparison").src = drawing;
-    element("comparison-caption").textContent = correspondences
+    const points = correspondences
       ? `Your photo and ${name}: ${counted(correspondences, "point")} agree on one geometry.`
       : `Your photo and ${name} have some likeness, but no points agree on one geometry.`;
+    element("comparison-caption").textContent = points + pairsText(region_pairs);
   });
   return item;
 }

@@ -1,0 +1,81 @@
+"""Runs the default method's first half on a split's queries, in libraries of several kinds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from random import Random
+
+from placeprint import Library, Search
+from placeprint.earth import metres_between
+from placeprint.evaluation.truth import Query
+from placeprint.search.evidence import Evidence
+from placeprint.search.gathering import gather_evidence
+from placeprint.search.weights import Weights
+from placeprint.store.catalogue import Photo
+from placeprint.workers import in_parallel
+
+from ..extracted import fresh
+from .splits import ELSEWHERE, Kind, Shot, Split
+
+_SMALL_SIZES = (10, 30, 100)
+_GAP_M = 60
+
+
+class Setting(StrEnum):
+    WHOLE = "the whole library"
+    ABSENT = "its place taken out"
+    GAP = "the nearest photos taken out"
+    SMALL = "a few photos at random"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    split: Split
+    query: Query
+    setting: Setting
+    placeless: bool
+    evidence: Evidence
+
+
+def run_trials(
+    split: Split, library: Library, shots: Mapping[Path, Shot], weights: Weights, *, with_model: bool = True
+) -> list[Trial]:
+    """Each query against the whole library, a small one, and one that lacks its place or the photos nearest to it."""
+    photos = list(library.photos())
+    queries = split.queries if with_model else split.queries[::4]
+
+    def trials_of(number: int) -> list[Trial]:
+        query = queries[number]
+        shot, trials = shots[query.path], []
+        features = fresh(shot.features if with_model else replace(shot.features, appearance=None))
+        for setting, members in _libraries(split, query, photos, number).items():
+            with library.snapshot(Search(excluded=frozenset({each.id for each in photos} - members))) as snapshot:
+                if snapshot and members:
+                    evidence = gather_evidence(features, snapshot, weights)
+                    trials.append(
+                        Trial(split=split, query=query, setting=setting, placeless=shot.placeless, evidence=evidence)
+                    )
+        return trials
+
+    return [trial for trials in in_parallel(trials_of, range(len(queries))) for trial in trials]
+
+
+def _libraries(split: Split, query: Query, photos: list[Photo], number: int) -> dict[Setting, set[int]]:
+    random, everything = Random(number), {photo.id for photo in photos}
+    libraries = {Setting.WHOLE: everything}
+    if query.set_name == ELSEWHERE:
+        return libraries
+    right = [photo.id for photo in photos if query.accepts(photo)]
+    if (size := _SMALL_SIZES[number % len(_SMALL_SIZES)]) < len(photos):
+        # Chance seldom puts the query's place in a small library, so every other one is given it.
+        given = random.sample(right, 1) if right and random.random() < 0.5 else []
+        libraries[Setting.SMALL] = {*given, *random.sample(sorted(everything), size - len(given))}
+    # A night query's neighbouring frames show its place under other names, so it cannot be taken out.
+    if right and number % 2 and query.set_name != "night":
+        libraries[Setting.ABSENT] = everything - {*right}
+    elif right and query.position and split.kind in (Kind.ALBUM, Kind.STREETS):
+        near = {each.id for each in photos if each.position and metres_between(each.position, query.position) < _GAP_M}
+        if near:
+            libraries[Setting.GAP] = everything - near
+    return libraries

@@ -1,0 +1,163 @@
+"""Fits the weights of the score, the confidence and the radius."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
+
+from placeprint.answers import MIN_CONFIDENCE
+from placeprint.earth import metres_between
+from placeprint.evaluation.truth import TOLERANCE_M, Query
+from placeprint.search.confidence import confidence_cues
+from placeprint.search.places import ELSEWHERE_M
+from placeprint.search.positions import blend_positions, radius_cues, views_of
+from placeprint.search.ranking import Ranked, rank, reranked, weighted
+from placeprint.search.weights import Cues, Weights
+
+from .splits import Kind
+from .trials import Setting, Trial
+
+Vector = NDArray[np.float64]
+Loss = Callable[[Vector], tuple[float, Vector]]  # from each row's weighted sum, to the loss and its gradient
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    """The cues that each of the weights' parts uses."""
+
+    score: Sequence[str]
+    position: Sequence[str]
+    name: Sequence[str]
+    radius: Sequence[str]
+
+
+WITH_MODEL = Model(
+    score=("embedding", "patches", "inliers"),
+    position=("constant", "margin", "lead", "own_share"),
+    name=("constant", "score", "log_lead", "unusual", "spread", "beyond_chance"),
+    radius=("constant", "consistent", "scatter"),
+)
+_BY_KEYPOINTS = ("constant", "consistent", "inliers", "log_lead")
+WITHOUT_MODEL = Model(score=("consistent",), position=_BY_KEYPOINTS, name=_BY_KEYPOINTS, radius=WITH_MODEL.radius)
+
+# How much a trial counts. Most questions are put to a whole library.
+_COUNTS = {Setting.WHOLE: 1.0, Setting.SMALL: 0.4, Setting.ABSENT: 0.4, Setting.GAP: 0.4}
+_INSIDE_RADIUS = 0.9
+
+Measured = tuple[Trial, list[Ranked]]
+
+
+def measure(trials: Sequence[Trial]) -> list[Measured]:
+    """The candidates' cues, which no weight changes."""
+    return [(trial, rank(trial.evidence, {})) for trial in trials if trial.evidence.candidates and not trial.placeless]
+
+
+def fit(measured: Sequence[Measured], model: Model, start: Weights) -> Weights:
+    score = _fit_score([each for each in measured if each[0].setting == Setting.WHOLE], model.score)
+    rows = [
+        (trial, ranked := reranked(candidates, score), confidence_cues(ranked, trial.evidence))
+        for trial, candidates in measured
+    ]
+    placed = [row for row in rows if row[1][0].candidate.photo.position]
+    named = [row for row in rows if not row[1][0].candidate.photo.position]
+    position = _fit_confidence(placed, model.position)
+    located = [row for row in placed if expit(weighted(row[2], position)) >= MIN_CONFIDENCE]
+    return replace(
+        start,
+        score=score,
+        position=position,
+        name=_fit_confidence(named, model.name),
+        radius=_fit_radius(located, model.radius),
+    )
+
+
+def _fit_score(measured: Sequence[Measured], names: Sequence[str]) -> Cues:
+    """A softmax over each query's candidates, which puts as much as it can on the right ones."""
+    rights = [[_strictly(trial).accepts(each.candidate.photo) for each in ranked] for trial, ranked in measured]
+    usable = [(trial, ranked, right) for (trial, ranked), right in zip(measured, rights, strict=True) if any(right)]
+    _require(usable, "the score")
+    shape = len(usable), max(len(ranked) for _, ranked, _ in usable)
+    cues, real, right = np.zeros((*shape, len(names))), np.zeros(shape, bool), np.zeros(shape, bool)
+    for row, (_, ranked, flags) in enumerate(usable):
+        cues[row, : len(ranked)] = _matrix([each.cues for each in ranked], names)
+        real[row, : len(ranked)], right[row, : len(ranked)] = True, flags
+    # Each set of landmarks counts a third as much as the albums or the streets.
+    groups = [(t.split.kind, t.query.set_name if t.split.kind == Kind.LANDMARKS else "") for t, _, _ in usable]
+    sizes = Counter(groups)
+    counts = np.array([(3 if group[0] in (Kind.ALBUM, Kind.STREETS) else 1) / sizes[group] for group in groups])
+    counts *= len(usable) / counts.sum()
+
+    def loss(sums: Vector) -> tuple[float, Vector]:
+        shares, rightful = (softmax(np.where(among, sums.reshape(shape), -np.inf), axis=1) for among in (real, right))
+        lost = -np.log((shares * right).sum(axis=1) + 1e-300)
+        return float(counts @ lost), (counts[:, None] * (shares - rightful)).ravel()
+
+    return _regress(cues.reshape(-1, len(names)), names, loss)
+
+
+def _fit_confidence(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequence[str]) -> Cues:
+    """Logistic regression on whether the best match is right."""
+    right = np.array([trial.query.accepts(ranked[0].candidate.photo) for trial, ranked, _ in rows], bool)
+    _require(right[right], "right matches' confidence")
+    _require(right[~right], "wrong matches' confidence")
+    counts = np.array([_COUNTS[trial.setting] for trial, _, _ in rows])
+
+    def loss(sums: Vector) -> tuple[float, Vector]:
+        return float(counts @ np.logaddexp(0, np.where(right, -sums, sums))), counts * (expit(sums) - right)
+
+    return _regress(_matrix([cues for _, _, cues in rows], names), names, loss)
+
+
+def _fit_radius(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequence[str]) -> Cues:
+    """Quantile regression: nine in ten located queries lie within the radius."""
+    cues, logs, weights = [], [], []
+    for trial, ranked, known in rows:
+        spot, _ = blend_positions(views := views_of(ranked))
+        if trial.query.position and spot.position and trial.split.kind != Kind.RENDERED:
+            cues.append(radius_cues(views, known))
+            logs.append(math.log(5 + metres_between(trial.query.position, spot.position)))
+            weights.append(_COUNTS[trial.setting])
+    _require(cues, "the radius")
+    counts = np.array(weights)
+
+    def loss(sums: Vector) -> tuple[float, Vector]:
+        # Rounded at its corner, so that it has a gradient.
+        over = (logs - sums) / 0.05
+        lost = 0.05 * (np.logaddexp(0, over) - (1 - _INSIDE_RADIUS) * over)
+        return float(counts @ lost), -counts * (expit(over) - (1 - _INSIDE_RADIUS))
+
+    return _regress(_matrix(cues, names), names, loss, rising=False)
+
+
+def _regress(cues: Vector, names: Sequence[str], loss: Loss, *, rising: bool = True) -> Cues:
+    """Each weight is held back by its cue's spread. With `rising`, no cue but the constant may count against."""
+    varies = np.array([name != "constant" for name in names])
+    spreads = np.where(varies, np.maximum(cues.std(axis=0), 1e-2), 1)
+    scaled, penalty = cues / spreads, np.where(varies, 1, 1e-3)
+
+    def total(weights: Vector) -> tuple[float, Vector]:
+        lost, slopes = loss(scaled @ weights)
+        return lost + float(penalty @ weights**2) / 2, slopes @ scaled + penalty * weights
+
+    bounds = [(0 if rising and each else None, None) for each in varies]
+    best = minimize(total, np.zeros(len(names)), jac=True, bounds=bounds).x / spreads
+    return dict(zip(names, best.round(3).tolist(), strict=True))
+
+
+def _strictly(trial: Trial) -> Query:
+    """The ranking should prefer the nearest of the photos that would do."""
+    return replace(trial.query, tolerance_m=TOLERANCE_M if trial.split.kind == Kind.STREETS else ELSEWHERE_M)
+
+
+def _require(rows: Sequence[object] | NDArray[np.bool_], what: str) -> None:
+    if not len(rows):
+        raise ValueError(f"no trial is of use for fitting {what}")
+
+
+def _matrix(rows: Sequence[Cues], names: Sequence[str]) -> Vector:
+    return np.array([[row[name] for name in names] for row in rows])
