@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from placeprint.adding import describe_photo
+from placeprint.core.workers import in_parallel
 from placeprint.evaluation.truth import Query
+from placeprint.library.adding import describe_photo
 from placeprint.photos.decode import read_photo
 from placeprint.vision.features import Features
-from placeprint.workers import in_parallel
 
 
 def query_features(queries: Sequence[Query]) -> list[Features]:

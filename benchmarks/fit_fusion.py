@@ -9,8 +9,8 @@ from unittest import mock
 
 import click
 
+from placeprint.core.safe_writer import anything, new_file
 from placeprint.evaluation.truth import Query
-from placeprint.safe_writer import anything, new_file
 from placeprint.search import ranking
 from placeprint.search.weights import Weights, fitted_weights
 from placeprint.vision.priors import Priors

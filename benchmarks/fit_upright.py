@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from placeprint.model import load_embedder
+from placeprint.core.workers import in_parallel
 from placeprint.photos.decode import decode, read_photo
 from placeprint.vision.appearance import turn_cues
-from placeprint.workers import in_parallel
+from placeprint.vision.model import load_embedder
 
 from .photo_set import DEFAULT_FOLDER, distractors
 

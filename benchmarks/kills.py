@@ -20,10 +20,10 @@ import psutil
 from benchmarks.forked import Command
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
+from placeprint.postgres.folder import SUBFOLDER, ServerFolder
+from placeprint.postgres.programs import processes
+from placeprint.store.admin.health import check_library
 from placeprint.store.connection import stop_embedded
-from placeprint.store.embedded_folder import SUBFOLDER, ServerFolder
-from placeprint.store.embedded_postgres import processes
-from placeprint.store.health import check_library
 
 JOBS = ("add", "reindex", "remove", "geotag")
 VICTIMS = ("command", "PostgreSQL")

@@ -14,7 +14,7 @@ import httpx
 import psutil
 
 from placeprint import Answer
-from placeprint.local_tokens import find_service
+from placeprint.core.local_tokens import find_service
 
 from .photo_set import UNKNOWN, Query
 

@@ -15,16 +15,16 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from placeprint import Answer, Library, Search
-from placeprint.answers import Method
-from placeprint.library import unless_placeless
+from placeprint.core.answers import Method
+from placeprint.core.workers import in_parallel
+from placeprint.library.library import unless_placeless
 from placeprint.photos.decode import decode, read_photo
-from placeprint.progressive.client import converse, to_library
+from placeprint.progressive.client import exchange_levels, to_library
 from placeprint.progressive.orders import USUAL_ORDERS, Order
 from placeprint.progressive.receiving import Reply, model_for, offer_of, receive, reply_to
 from placeprint.progressive.sending import Sender
 from placeprint.progressive.source import Source
 from placeprint.vision.features import Features
-from placeprint.workers import in_parallel
 
 from .photo_set import DEFAULT_FOLDER, UNKNOWN, Query, read_queries
 
@@ -75,7 +75,7 @@ def compare_with_whole(library: Library, queries: Sequence[Query], source_of: So
     def both(query: Query) -> tuple[Outcome, Outcome]:
         source = source_of(query)
         sender = Sender(source, "default", model, USUAL_ORDERS["default"])
-        replies = [reply for _, reply in converse(sender, to_library(library, Search(), model)) if reply]
+        replies = [reply for _, reply in exchange_levels(sender, to_library(library, Search(), model)) if reply]
         keypoints = source.describe(np.arange(len(source.detected)))
         features = Features(keypoints=keypoints, saliency=source.itti_saliency, appearance=source.appearance)
         answer = unless_placeless(library.locate_features(features), source.picture, features)

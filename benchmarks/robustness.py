@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from placeprint import Answer, Library, Search
+from placeprint.core.workers import in_parallel
 from placeprint.photos.decode import decode, read_photo
 from placeprint.photos.manifest import read_manifest
 from placeprint.store.connection import stop_embedded
 from placeprint.vision.features import Features
-from placeprint.workers import in_parallel
 
 from .extracted import fresh, query_features
 from .measuring import accuracy, table_row

@@ -10,9 +10,9 @@ import click
 
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
+from placeprint.index.packing import PHRASES, distinct_terms
 from placeprint.search.gathering import LONGEST_BLOCK, phrases_of, phrases_to_look_up
 from placeprint.store.candidates import POSTINGS_JOIN
-from placeprint.store.packing import PHRASES, distinct_terms
 from placeprint.store.transactions import integers
 from placeprint.vision.features import Features
 

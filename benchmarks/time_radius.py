@@ -9,7 +9,7 @@ from itertools import combinations
 from pathlib import Path
 from statistics import median
 
-from placeprint.earth import metres_between
+from placeprint.core.earth import metres_between
 from placeprint.geotagging.tracks import Interpolation, Tracks
 from placeprint.photos.discover import Found, discover
 from placeprint.photos.tags import read_tags

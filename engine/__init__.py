@@ -3,12 +3,12 @@
 import os
 from typing import TYPE_CHECKING
 
-from .answers import Answer, Match, Search
-from .earth import Position
-from .errors import DatabaseError, LimitError, ModelError, PhotoError, PlaceprintError
+from .core.answers import Answer, Match, Search
+from .core.earth import Position
+from .core.errors import DatabaseError, LimitError, ModelError, PhotoError, PlaceprintError
 
 if TYPE_CHECKING:
-    from .library import Library
+    from .library.library import Library
 
 # onnxruntime and the Hugging Face client report on their users unless these are set when they are imported.
 # Every process that runs any of placeprint, a Dask worker too, comes through here first.
@@ -32,6 +32,6 @@ def __getattr__(name: str) -> "type[Library]":
     # Library brings in numpy, OpenCV and SQLAlchemy, which `--help` must not wait for.
     if name != "Library":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .library import Library
+    from .library.library import Library
 
     return Library

@@ -12,13 +12,13 @@ from typing import Any, Self
 import httpx
 from PIL import Image
 
-from .answers import Answer, Search
-from .batch import locate_each
-from .errors import PhotoError, ServiceError
-from .hosts import is_loopback
-from .local_tokens import find_service
+from .core.answers import Answer, Search
+from .core.errors import PhotoError, ServiceError
+from .core.hosts import is_loopback
+from .core.local_tokens import find_service
+from .core.workers import Progress, no_progress
+from .library.batch import locate_each
 from .photos.decode import decode, read_photo
-from .workers import Progress, no_progress
 
 _DEFAULTS = Search()
 REQUESTS_AT_ONCE = 4

@@ -12,8 +12,8 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from placeprint import Library
+from placeprint.postgres.folder import SUBFOLDER
 from placeprint.store.connection import Database, stop_embedded
-from placeprint.store.embedded_folder import SUBFOLDER
 from support.town import write_town
 
 settings.register_profile(

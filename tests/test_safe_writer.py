@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from placeprint.safe_writer import OccupiedError, WriteError, anything, draft_path, new_file, nothing
+from placeprint.core.safe_writer import OccupiedError, WriteError, anything, draft_path, new_file, nothing
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to any group")
 
@@ -66,7 +66,7 @@ def test_a_failure_leaves_the_old_file_and_no_draft(out):
 def test_a_kill_leaves_the_old_file_and_the_next_run_tidies_up(out):
     write(out, b"old")
     script = (
-        "import os, pathlib, sys\nfrom placeprint.safe_writer import anything, new_file\n"
+        "import os, pathlib, sys\nfrom placeprint.core.safe_writer import anything, new_file\n"
         "with new_file(pathlib.Path(sys.argv[1]), replaces=anything) as file:\n"
         "    file.write(b'half'); file.flush(); os.kill(os.getpid(), 9)"
     )

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from placeprint.earth import metres_between
+from placeprint.core.earth import metres_between
+from placeprint.core.workers import in_parallel
 from placeprint.search.patches import match_patches
 from placeprint.search.places import FAR_M
 from placeprint.vision.appearance import WIDTH, Appearance
 from placeprint.vision.priors import EMBEDDING_GAIN, Priors, Probe
-from placeprint.workers import in_parallel
 
 from .splits import Kind, Shot, Split
 

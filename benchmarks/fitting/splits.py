@@ -9,7 +9,8 @@ from pathlib import Path
 from PIL import Image
 
 from placeprint import Library
-from placeprint.answers import WIDEST_RADIUS_M
+from placeprint.core.answers import WIDEST_RADIUS_M
+from placeprint.core.workers import in_parallel
 from placeprint.demo.scenes import render_scene, scene_position
 from placeprint.evaluation.truth import Query, read_queries
 from placeprint.photos.decode import decode, read_photo
@@ -17,7 +18,6 @@ from placeprint.photos.discover import Found, discover
 from placeprint.photos.tags import read_tags
 from placeprint.search.places import ELSEWHERE_M
 from placeprint.vision.features import Features, why_placeless
-from placeprint.workers import in_parallel
 
 from ..props import sign, van, with_prop
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from random import Random
 
 from placeprint import Library, Search
-from placeprint.earth import metres_between
+from placeprint.core.earth import metres_between
+from placeprint.core.workers import in_parallel
 from placeprint.evaluation.truth import Query
 from placeprint.search.evidence import Evidence
 from placeprint.search.gathering import gather_evidence
 from placeprint.search.weights import Weights
 from placeprint.store.catalogue import Photo
-from placeprint.workers import in_parallel
 
 from ..extracted import fresh
 from .splits import ELSEWHERE, Kind, Shot, Split

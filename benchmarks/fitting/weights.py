@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from placeprint.answers import MIN_CONFIDENCE
-from placeprint.earth import metres_between
+from placeprint.core.answers import MIN_CONFIDENCE
+from placeprint.core.earth import metres_between
 from placeprint.evaluation.truth import TOLERANCE_M, Query
 from placeprint.search.confidence import confidence_cues
 from placeprint.search.places import ELSEWHERE_M

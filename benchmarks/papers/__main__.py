@@ -10,12 +10,12 @@ import click
 
 from benchmarks.photo_set import DEFAULT_FOLDER
 from placeprint import Library
+from placeprint.core.workers import in_parallel
 from placeprint.evaluation.truth import read_queries
-from placeprint.model import NO_MODEL
 from placeprint.photos.decode import decode, read_photo
 from placeprint.store.connection import stop_embedded
 from placeprint.vision.features import extract_features
-from placeprint.workers import in_parallel
+from placeprint.vision.model import NO_MODEL
 
 from . import first, second
 from .study import Study

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
 
+from placeprint.index.packing import WORDS, pack_words
 from placeprint.search.phrase_scores import Scores, best_sums
 from placeprint.search.word_scores import word_scores
-from placeprint.store.packing import WORDS, pack_words
 
 from .regions import VOTERS
 from .study import Study

@@ -8,9 +8,9 @@ from unittest import mock
 import numpy as np
 import psutil
 
+from placeprint.index.packing import PHRASES, Postings, pack_phrases
+from placeprint.index.phrases import Phrases
 from placeprint.search.phrase_scores import Scores, sen_scores
-from placeprint.store.packing import PHRASES, Postings, pack_phrases
-from placeprint.vision.phrases import Phrases
 
 from . import baselines, regions
 from .regions import SETTINGS, VOTERS, phrases_of, rank_by_regions
@@ -66,7 +66,7 @@ def sweeps(study: Study) -> Iterator[Table]:
         }
 
     # The product caps a photo's phrases, which would hide what a large thr does.
-    with mock.patch("placeprint.vision.phrases.MAX_PHRASES", None):
+    with mock.patch("placeprint.index.phrases.MAX_PHRASES", None):
         rows = [
             {"thr": f"{thr} {unit}", **row(phrases_of(study, replace(SETTINGS, thr=thr), in_pixels=unit == "px"))}
             for thr, unit in [*((thr, "diameters") for thr in (1, 2, 3, 4, 6, 8)), (4, "px")]

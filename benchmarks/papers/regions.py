@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from placeprint.index.packing import PHRASES, Postings, pack_phrases
+from placeprint.index.phrases import Phrases, PhraseSettings, find_phrases, useful_points
+from placeprint.index.regions import MAX_REGIONS, Regions, find_regions, position_codes
 from placeprint.search.phrase_scores import Scores, best_sums, sen_scores, shared_terms
-from placeprint.store.packing import PHRASES, Postings, pack_phrases
-from placeprint.vision.phrases import Phrases, PhraseSettings, find_phrases, useful_points
-from placeprint.vision.regions import MAX_REGIONS, Regions, find_regions, position_codes
 
 from .study import Study
 

@@ -11,14 +11,14 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from placeprint.answers import Distance
+from placeprint.core.answers import Distance
+from placeprint.index.packing import WORDS, Postings, pack_words
+from placeprint.index.vocabulary import GROUP_WORDS, train_vocabulary
 from placeprint.search.papers import MVSS_VERIFIED
 from placeprint.search.phrase_scores import Scores, best_sums, shared_terms
 from placeprint.search.verification import verified_pairs
 from placeprint.search.word_scores import histogram_values, word_scores
-from placeprint.store.packing import WORDS, Postings, pack_words
 from placeprint.vision.saliency import saliency_levels
-from placeprint.vision.vocabulary import GROUP_WORDS, train_vocabulary
 
 from .study import Hits, Index, Study
 from .tables import Row, Table

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from placeprint import Library
-from placeprint.errors import PlaceprintError
+from placeprint.core.errors import PlaceprintError
+from placeprint.core.workers import in_parallel
 from placeprint.evaluation.metrics import average_recognition_rate
 from placeprint.evaluation.truth import Query
+from placeprint.index.packing import PHRASES, Kind, Postings, terms_of
+from placeprint.index.vocabulary import Assignment, Vocabulary
 from placeprint.search.phrase_scores import Scores
 from placeprint.search.places import vote
 from placeprint.store.features import load_features
-from placeprint.store.packing import PHRASES, Kind, Postings, terms_of
 from placeprint.vision.features import Features
-from placeprint.vision.vocabulary import Assignment, Vocabulary
-from placeprint.workers import in_parallel
 
 from .pictures import Look, look_at
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..errors import PlaceprintError
+from ..core.errors import PlaceprintError
 from .db import db
 from .demo import demo
 from .evaluate import evaluate

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 from .messages import progress_bar, say
 from .options import Target
 from .output import format_option, print_rows
@@ -89,7 +89,7 @@ def check(target: Target, row_format: str) -> None:
     Example:
       placeprint db check || placeprint db reindex
     """
-    from ..store.health import check_library
+    from ..store.admin.health import check_library
 
     with target.open_existing() as library, progress_bar() as progress:
         health = check_library(library.database, progress)
@@ -112,7 +112,7 @@ def backup(target: Target, file: Path, replace: bool) -> None:
     Example:
       placeprint db backup library.zip
     """
-    from ..store.backup import back_up
+    from ..store.admin.backup import back_up
     from ..store.connection import Database
 
     with Database.open(target.db, create=False) as database, progress_bar() as progress:
@@ -124,7 +124,7 @@ def backup(target: Target, file: Path, replace: bool) -> None:
 
 def _refuse_emptying(database: "Database", file: Path) -> None:
     """An `add` or a `serve` with the same mistyped --db leaves an empty library behind."""
-    from ..store.backup_file import open_backup
+    from ..store.admin.backup_file import open_backup
     from ..store.transactions import reading
 
     with reading(database) as connection:
@@ -151,8 +151,8 @@ def restore(target: Target, file: Path, replace: bool) -> None:
     Example:
       placeprint --db postgresql:///photos db restore library.zip
     """
-    from ..store import backup
-    from ..store.backup_file import open_backup
+    from ..store.admin import backup
+    from ..store.admin.backup_file import open_backup
 
     with open_backup(file) as opened, target.open() as library, progress_bar() as progress:
         backup.restore(library.database, opened, replace=replace, progress=progress)
@@ -169,7 +169,7 @@ def distribute(target: Target) -> None:
     Example:
       placeprint --db postgresql://coordinator/photos db distribute
     """
-    from ..store import citus
+    from ..store.admin import citus
 
     with target.open_existing() as library:
         say("Distributed." if citus.distribute(library.database) else "It was distributed already.")

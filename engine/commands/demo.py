@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ..earth import metres_between
+from ..core.earth import metres_between
 from .messages import progress_bar, report_added, say
 from .options import Target
 from .output import format_option, print_rows

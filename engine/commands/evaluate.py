@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, get_args
 
 import click
 
-from ..answers import Method, Search
+from ..core.answers import Method, Search
 from .destinations import Destination
 from .messages import progress_bar, say
 from .options import Target, search_options
@@ -17,7 +17,7 @@ from .output import format_option, print_rows
 
 if TYPE_CHECKING:
     from ..evaluation import Report
-    from ..library import Library
+    from ..library.library import Library
 
 _MEASURES = {
     "queries": "queries",

@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 import click
 
-from ..answers import Search
-from ..errors import PhotoError
-from ..safe_writer import OccupiedError
+from ..core.answers import Search
+from ..core.errors import PhotoError
+from ..core.safe_writer import OccupiedError
 from .destinations import Destination
 from .locate import print_answers
 from .messages import say

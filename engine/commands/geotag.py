@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..answers import Search
+from ..core.answers import Search
 from .destinations import Destination
 from .locate import print_answers
 from .messages import progress_bar, report_added, say
@@ -15,7 +15,7 @@ from .options import Target, search_options
 from .output import format_option
 
 if TYPE_CHECKING:
-    from ..earth import Position
+    from ..core.earth import Position
     from ..geotagging import SidecarSummary
     from ..photos.discover import Failed
 

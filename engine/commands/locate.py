@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ..answers import Answer, Search
+from ..core.answers import Answer, Search
 from ..progressive.orders import NO_SEN, Order
 from .messages import progress_bar, say
 from .options import ANSWER_COLUMNS, Target, paths_argument, search_options
@@ -16,7 +16,7 @@ from .serve import token_option
 
 if TYPE_CHECKING:
     from ..client import Client
-    from ..library import Library
+    from ..library.library import Library
 
 
 @click.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ..errors import PhotoError
+from ..core.errors import PhotoError
 from .messages import progress_bar, report_added, say
 from .options import Target, paths_argument
 from .output import format_option, print_rows
@@ -29,7 +29,7 @@ def add(target: Target, paths: tuple[Path, ...], place_from_folder: bool, schedu
     with ExitStack() as stack:
         executor, threads = None, None
         if scheduler:
-            from ..cluster import dask_executor
+            from ..library.cluster import dask_executor
 
             executor, threads = stack.enter_context(dask_executor(scheduler))
         library, progress = stack.enter_context(target.open()), stack.enter_context(progress_bar())

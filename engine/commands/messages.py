@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..workers import Progress, no_progress
+from ..core.workers import Progress, no_progress
 from .output import printable
 
 if TYPE_CHECKING:
-    from ..adding import AddSummary
+    from ..library.adding import AddSummary
 
 
 def say(text: str) -> None:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ..answers import MIN_CONFIDENCE, Distance, Method, Search
-from ..earth import Position
+from ..core.answers import MIN_CONFIDENCE, Distance, Method, Search
+from ..core.earth import Position
 from .messages import progress_bar
 
 if TYPE_CHECKING:
-    from ..library import Library
+    from ..library.library import Library
 
 Command = Callable[..., Any]
 
@@ -29,7 +29,7 @@ class Target:
 
     def open(self) -> "Library":
         """The library, which is set up if it is new. Only for commands that can fill it."""
-        from ..library import Library
+        from ..library.library import Library
 
         with progress_bar() as progress:
             return Library.open(self.db, model=self.model, progress=progress)

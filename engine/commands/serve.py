@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import click
 
-from ..errors import ServiceError
-from ..hosts import is_loopback
+from ..core.errors import ServiceError
+from ..core.hosts import is_loopback
 from ..service.settings import DEFAULT_PORT, MB, Settings
 from .messages import say
 from .options import Command, Target
@@ -102,8 +102,8 @@ def serve(
 
 def _hand_out(token: str, port: int, stack: ExitStack) -> str:
     """Give the token to this user's clients until `stack` closes, and return the ending that gives it to the page."""
-    from ..local_tokens import published
-    from ..safe_writer import WriteError
+    from ..core.local_tokens import published
+    from ..core.safe_writer import WriteError
     from ..service.peers import can_tell_users_apart
 
     # Where the token alone lets anybody in, it stays out of logs.

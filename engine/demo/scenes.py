@@ -13,7 +13,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 
-from ..earth import EARTH_RADIUS_M, Position
+from ..core.earth import EARTH_RADIUS_M, Position
 from .canvas import noise
 from .streets import HEIGHT, WIDTH, Camera, Panel, build_street, photograph
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from ..answers import Search
-from ..library import Library
+from ..core.answers import Search
+from ..library.library import Library
 from ..store.catalogue import Photo
 from ..vision.features import Features
 from ..vision.keypoints import Keypoints

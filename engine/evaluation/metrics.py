@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from ..answers import Answer, Located
-from ..earth import Position
+from ..core.answers import Answer, Whereabouts
+from ..core.earth import Position
 from ..search.places import metres_apart
 from .truth import Neighbourhood, Query
 
@@ -50,7 +50,7 @@ class Trial:
         """None unless located and the query has a position. Infinite if the answer has none."""
         if not (self.located and (truth := self.query.position)):
             return None
-        return metres_apart(Located(latitude=truth.latitude, longitude=truth.longitude), self.guess)
+        return metres_apart(Whereabouts(latitude=truth.latitude, longitude=truth.longitude), self.guess)
 
     def as_row(self) -> dict[str, Any]:
         """The position is the query's own, so that a map shows where the method fails."""

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..errors import PhotoError
+from ..core.errors import PhotoError
 from ..photos.formats import open_picture
 from ..photos.outputs import Output
 from .metrics import DEEPEST_RANK, recall_at, share_within

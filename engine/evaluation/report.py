@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from ..answers import Search
+from ..core.answers import Search
 from .metrics import CurvePoint, Figures, Trial, figures_of, precision_curve, worst_misses
 
 

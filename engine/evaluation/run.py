@@ -10,13 +10,13 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..answers import Answer, Search
-from ..errors import PhotoError, PlaceprintError
-from ..library import Library, PathLike, unless_placeless
+from ..core.answers import Answer, Search
+from ..core.errors import PhotoError, PlaceprintError
+from ..core.workers import Progress, in_parallel, no_progress
+from ..library.library import Library, PathLike, unless_placeless
 from ..photos.decode import decode, read_photo
 from ..store.catalogue import Photo
 from ..vision.features import Features, extract_features
-from ..workers import Progress, in_parallel, no_progress
 from .held_out import HeldOut
 from .metrics import DEEPEST_RANK, Trial
 from .report import Report

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ..answers import Located
-from ..earth import EARTH_RADIUS_M, Position, metres_between
-from ..errors import PhotoError
+from ..core.answers import Whereabouts
+from ..core.earth import EARTH_RADIUS_M, Position, metres_between
+from ..core.errors import PhotoError
 from ..photos.manifest import place_name, read_manifest
 from ..search.places import ELSEWHERE_M
 from ..store.catalogue import Photo
@@ -29,7 +29,7 @@ class Query:
     tolerance_m: float = TOLERANCE_M
     known: bool = True  # False: the library does not show it, so the answer should be "unknown"
 
-    def accepts(self, guess: Located) -> bool:
+    def accepts(self, guess: Whereabouts) -> bool:
         """Names decide when both sides have one, unless the positions are far apart. Otherwise distance does."""
         here, there = self.position, guess.position
         metres = metres_between(here, there) if here and there else None

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from ..answers import Answer, Located, Match, Search
-from ..library import Library
+from ..core.answers import Answer, Match, Search, Whereabouts
+from ..index.regions import find_regions
+from ..library.library import Library
 from ..photos.decode import decode
 from ..search.explaining import RegionNote, RegionPair, carrying_pairs, region_notes
 from ..search.gathering import phrases_of
 from ..search.verification import verified_pairs
-from ..vision.regions import find_regions
 from .drawing import FADED, INK, PAPER, WIDTH, Picture, draw_match, draw_regions, fitted, side_by_side, text_strips
 
 __all__ = ["Comparison", "Explanation", "Picture", "explain"]
@@ -110,7 +110,7 @@ def _carriers(comparison: Comparison) -> str:
     return f"Region pairs that carry it: {', '.join(pairs) or 'none'}"
 
 
-def _where(spot: Located) -> str:
+def _where(spot: Whereabouts) -> str:
     position = f"{spot.latitude:.5f}, {spot.longitude:.5f}" if spot.position else None
     return " at ".join(filter(None, [spot.place, position]))
 

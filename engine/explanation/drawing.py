@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from ..index.regions import Regions
 from ..search.explaining import MOVES, RegionNote, RegionPair
 from ..search.verification import Pairs
 from ..vision.features import Features
 from ..vision.keypoints import Keypoints
-from ..vision.regions import Regions
 
 Picture = NDArray[np.uint8]  # (h, w, 3) RGB
 Side = tuple[Picture, Keypoints, Regions]

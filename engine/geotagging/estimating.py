@@ -7,10 +7,11 @@ from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from ..adding import AddSummary
-from ..answers import Answer, Search
-from ..errors import PhotoError
-from ..library import Library, Paths, path_list
+from ..core.answers import Answer, Search
+from ..core.errors import PhotoError
+from ..core.workers import Progress, in_parallel, no_progress
+from ..library.adding import AddSummary
+from ..library.library import Library, Paths, path_list
 from ..photos.decode import decode, read_photo
 from ..photos.discover import Failed, Found, discover, file_version
 from ..photos.files import cause
@@ -20,7 +21,6 @@ from ..store.catalogue import ids_at_paths, path_text, read_settings
 from ..store.estimates import recall_estimate
 from ..store.files import missing_photos
 from ..store.transactions import reading
-from ..workers import Progress, in_parallel, no_progress
 from .tracks import Anchor, Interpolation, Refusal, Tracks
 from .weighing import picture_search, weigh
 

@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from ..earth import Position
-from ..errors import PhotoError
-from ..library import PathLike
+from ..core.earth import Position
+from ..core.errors import PhotoError
+from ..library.library import PathLike
 from ..photos.discover import Failed
 from ..photos.marks import estimate_mark, is_mark_of
 from ..photos.outputs import Output
-from ..photos.sidecar import check_may_estimate, check_outside_packages
+from ..sidecars.saving import check_may_estimate, check_outside_packages
 from .estimating import Geotagging
 
 _COLUMNS = (

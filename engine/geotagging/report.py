@@ -9,14 +9,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import BinaryIO
 
-from ..answers import Answer, Match
-from ..earth import metres_between
-from ..errors import PhotoError
-from ..library import Library, PathLike
+from ..core.answers import Answer, Match
+from ..core.earth import metres_between
+from ..core.errors import PhotoError
+from ..core.workers import Progress, in_parallel, no_progress
+from ..library.library import Library, PathLike
 from ..photos.decode import decode, read_photo
 from ..photos.outputs import Output
 from ..vision.features import make_thumbnail
-from ..workers import Progress, in_parallel, no_progress
 from .estimating import Estimate, Geotagging
 
 _MATCHES_SHOWN = 3

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..answers import Search
-from ..earth import Position, metres_between
-from ..errors import PhotoError
+from ..core.answers import Search
+from ..core.earth import Position, metres_between
+from ..core.errors import PhotoError
+from ..core.workers import Progress, no_progress
 from ..photos.discover import Failed
-from ..photos.sidecar import check_outside_packages, saved_estimate, undo_estimate, write_estimate
-from ..workers import Progress, no_progress
+from ..sidecars.saving import check_outside_packages, saved_estimate, undo_estimate, write_estimate
 from .estimating import Estimate, Geotagging
 from .weighing import overrules
 

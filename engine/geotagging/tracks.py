@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from itertools import pairwise
 
-from ..answers import WIDEST_RADIUS_M
-from ..earth import Position, mean_position, metres_between
+from ..core.answers import WIDEST_RADIUS_M
+from ..core.earth import Position, mean_position, metres_between
 from ..store.catalogue import Photo
 
 LONGEST_GAP = timedelta(minutes=30)

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .. import safe_writer
-from ..errors import PhotoError
-from ..library import Paths, path_list
+from ..core import safe_writer
+from ..core.errors import PhotoError
+from ..library.library import Paths, path_list
 from ..photos import names
 from ..photos.discover import Failed, Found, PassedOver, Reason, absolute, discover
 from ..photos.files import cause
-from ..photos.sidecar import estimate_of, own_sidecars, tags_inside, undo_sidecar
+from ..sidecars.saving import estimate_of, own_sidecars, tags_inside, undo_sidecar
 from .sidecars import Change, SidecarSummary
 
 _INSIDE = "an estimate was copied into the photo, and placeprint never changes a photo"

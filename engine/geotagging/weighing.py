@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..answers import MIN_CONFIDENCE, Answer, Match, Search
-from ..earth import Position, metres_between
-from ..photos.estimate_xmp import SavedEstimate
+from ..core.answers import MIN_CONFIDENCE, Answer, Match, Search
+from ..core.earth import Position, metres_between
+from ..sidecars.estimate_xmp import SavedEstimate
 from .tracks import Interpolation, Refusal
 
 _DISAGREEMENT = "time and picture disagree"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from ..earth import Position, metres_between
+from ..core.earth import Position, metres_between
 from .fix import Fix
 from .marks import is_bare_mark, is_mark_of
 

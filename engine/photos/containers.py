@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, BinaryIO, cast
 
-from ..errors import LimitError
+from ..core.errors import LimitError
 from .exif import TIFF_HEADS, Exif
 from .files import MAX_SIDECAR_BYTES
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from ..earth import Position
+from ..core.earth import Position
 
 Axis = Literal["latitude", "longitude"]
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, TiffImagePlugin
 
-from ..errors import LimitError
+from ..core.errors import LimitError
 from .budget import Budget
 from .containers import Parts
 from .exif import Exif

@@ -10,9 +10,9 @@ from enum import StrEnum
 from functools import cache
 from pathlib import Path
 
-from ..earth import Position
-from ..errors import PhotoError
-from ..safe_writer import DRAFT_SUFFIX
+from ..core.earth import Position
+from ..core.errors import PhotoError
+from ..core.safe_writer import DRAFT_SUFFIX
 from . import names
 from .files import cause
 from .manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..earth import Position, metres_between
+from ..core.earth import Position, metres_between
 from .claim import Claim, is_same_position
 from .fix import Fix
 from .marks import marks_in

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import LimitError, PhotoError
+from ..core.errors import LimitError, PhotoError
 
 MB = 1_000_000
 MAX_PHOTO_BYTES = 1000 * MB

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from PIL import AvifImagePlugin, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 from pillow_heif import HeifImageFile
 
-from ..errors import LimitError, PhotoError
+from ..core.errors import LimitError, PhotoError
 from .containers import Parts, joined, jpeg_parts, png_parts, tiff_parts
 from .exif import TIFF_HEADS
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Self
 
-from ..answers import Located
+from ..core.answers import Whereabouts
 from .claim import is_same_position
 from .tags import SOURCES, Tags
 
@@ -17,7 +17,7 @@ _IN_THE_BYTES = ("exif", "xmp")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Label(Located):
+class Label(Whereabouts):
     source: str | None = None  # of the position
     error_m: float | None = None  # the position's stated error
 

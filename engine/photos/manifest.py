@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..earth import Position
-from ..errors import PhotoError
+from ..core.earth import Position
+from ..core.errors import PhotoError
 from .coordinates import Axis, parse_degrees, position_of
 from .files import MAX_MANIFEST_BYTES, read_file
 

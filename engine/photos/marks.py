@@ -7,7 +7,7 @@ tag alone, so a position that no longer agrees with its mark is the user's own.
 import re
 from contextlib import suppress
 
-from ..earth import Position, metres_between
+from ..core.earth import Position, metres_between
 
 ESTIMATE_MARK = "placeprint estimate"
 

@@ -4,11 +4,11 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path, PureWindowsPath
 
-from ..errors import PhotoError
+from ..core.errors import PhotoError
 from . import names
 from .claim import Claim, is_same_position, merged
-from .embedded import embedded_claims
 from .files import MAX_PHOTO_BYTES, open_file
+from .metadata import embedded_claims
 from .xmp import Packet, xmp_claim
 
 _EXTENSION = "{http://ns.adobe.com/photoshop/1.0/}SidecarForExtension"

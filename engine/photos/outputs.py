@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from .. import safe_writer
+from ..core import safe_writer
 from . import names
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from ..earth import Position
-from ..errors import PhotoError
+from ..core.earth import Position
+from ..core.errors import PhotoError
 from . import names
 from .claim import Claim, is_same_position, merged
 from .discover import Found
 from .doubts import doubt, without_leftovers
-from .embedded import embedded_claims
 from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
 from .marks import estimate_mark
+from .metadata import embedded_claims
 from .namesakes import shared_claim
 from .takeout import json_claims
 from .xmp import parse_packet, xmp_claim

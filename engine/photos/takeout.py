@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from ..errors import LimitError, PhotoError
+from ..core.errors import LimitError, PhotoError
 from .claim import Claim, is_same_position
 from .coordinates import Axis, parse_degrees, position_of
 from .exiftool_json import exiftool_claim

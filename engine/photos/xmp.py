@@ -8,8 +8,8 @@ from xml.etree.ElementTree import ParseError
 from defusedxml.common import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from ..earth import Position
-from ..errors import LimitError, PhotoError
+from ..core.earth import Position
+from ..core.errors import LimitError, PhotoError
 from .claim import Claim, camera_name, clock_time, stated_error, zone_offset
 from .coordinates import Axis, parse_degrees, parse_number, position_of
 from .files import MAX_SIDECAR_BYTES, MB

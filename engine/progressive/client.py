@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from ..answers import Answer, Search
-from ..batch import locate_each
 from ..client import REQUESTS_AT_ONCE, Client, search_parameters
-from ..errors import ModelError, ServiceError
-from ..model import MODEL_NAME, NO_MODEL, load_embedder
+from ..core.answers import Answer, Search
+from ..core.errors import ModelError, ServiceError
+from ..core.workers import Progress, no_progress
+from ..library.batch import locate_each
 from ..photos.decode import decode, read_photo
 from ..vision.appearance import Embedder
 from ..vision.features import FEATURE_SETTINGS
-from ..workers import Progress, no_progress
+from ..vision.model import MODEL_NAME, NO_MODEL, load_embedder
 from .frames import MEDIA_TYPE, VERSION, Frame
 from .orders import NO_SEN, USUAL_ORDERS, Order
 from .receiving import Offer, Reply, Wanted, model_for, offer_of, receive, reply_to
@@ -23,7 +23,7 @@ from .sending import Sender
 from .source import Source
 
 if TYPE_CHECKING:
-    from ..library import Library
+    from ..library.library import Library
 
 # Sends a session's next frame. None: the session has expired.
 Channel = Callable[[Frame], Reply | None]
@@ -66,7 +66,7 @@ class Progressive:
                 if isinstance(self._server, Client)
                 else to_library(self._server, search, model)
             )
-            *_, (size, reply) = converse(sender, channel)
+            *_, (size, reply) = exchange_levels(sender, channel)
             sent += size
             if reply:
                 answer = replace(reply.answer, path=path, bytes_sent=sent)
@@ -95,7 +95,7 @@ class Progressive:
         return load_embedder(Path(self._model) if self._model else None)
 
 
-def converse(sender: Sender, channel: Channel) -> Iterator[tuple[int, Reply | None]]:
+def exchange_levels(sender: Sender, channel: Channel) -> Iterator[tuple[int, Reply | None]]:
     """After each level of one session, the bytes sent so far and the reply."""
     sent, wanted = 0, None
     while True:

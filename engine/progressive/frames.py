@@ -10,7 +10,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import LimitError, PhotoError
+from ..core.errors import LimitError, PhotoError
 from ..vision.appearance import MAX_PATCHES, WIDTH
 from ..vision.keypoints import MAX_KEYPOINTS, PLANE_BYTES, Keypoints
 

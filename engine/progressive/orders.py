@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..answers import Method
+from ..core.answers import Method
 
 Order = Literal["saliency", "response", "scale", "grid", "random"]
 

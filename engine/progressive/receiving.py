@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..answers import Answer, Method, Search
-from ..model import MODEL_NAME
+from ..core.answers import Answer, Method, Search
 from ..vision.appearance import Appearance
 from ..vision.features import FEATURE_SETTINGS, Features
 from ..vision.keypoints import MAX_KEYPOINTS, Keypoints
+from ..vision.model import MODEL_NAME
 from . import frames
 from .frames import PATCH_BYTES, Frame, FrameError, Section
 
 if TYPE_CHECKING:
-    from ..library import Library
+    from ..library.library import Library
 
 Wanted = Literal["patches", "keypoints"]
 

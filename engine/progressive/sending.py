@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..answers import Method
+from ..core.answers import Method
 from ..vision.features import FEATURE_SETTINGS
 from ..vision.saliency import pixels_under, saliency_levels
 from . import frames

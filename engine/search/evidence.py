@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..store.catalogue import Photo
 from .patches import NO_PATCHES, PatchMatches
 from .phrase_scores import REGION_PAIR, RegionPairs
-from .regions import Layout
+from .region_weights import Layout
 from .verification import Pairs
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..store.packing import pack_phrases
+from ..index.packing import pack_phrases
+from ..index.phrases import Phrases
+from ..index.regions import Regions
 from ..vision.features import Features
-from ..vision.phrases import Phrases
-from ..vision.regions import Regions
 from .phrase_scores import region_pairs
 from .ranking import Ranked
-from .regions import patch_regions
+from .region_weights import patch_regions
 from .verification import Pairs
 
 MOVES = "it shows things that can move"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..answers import MIN_CONFIDENCE, WIDEST_RADIUS_M, Located
+from ..core.answers import MIN_CONFIDENCE, WIDEST_RADIUS_M, Whereabouts
 from .confidence import confidence_cues, doubt
 from .evidence import Evidence
 from .places import SAME_SHOT, likeness
@@ -42,7 +42,7 @@ def _judge(evidence: Evidence, weights: Weights) -> Verdict:
     log_odds = weighted(cues, weights.position if best.photo.position else weights.name)
     decided = replace(undecided, confidence=_logistic(log_odds) * _share_against_twins(ranked), doubt=doubt(ranked))
     if not best.photo.position:
-        return replace(decided, spot=Located(place=best.photo.place))
+        return replace(decided, spot=Whereabouts(place=best.photo.place))
     views = views_of(ranked)
     spot, error_m = blend_positions(views)
     # Whether the camera stood within the widest radius at all is the confidence's question.

@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..index.packing import PHRASES, Postings, pack_phrases
+from ..index.phrases import Phrases, find_phrases
+from ..index.vocabulary import Vocabulary
 from ..store.candidates import Snapshot
 from ..store.catalogue import Photo, photos_by_id
 from ..store.features import load_appearances, load_embeddings, load_keypoints
-from ..store.packing import PHRASES, Postings, pack_phrases
 from ..vision.features import Features
-from ..vision.phrases import Phrases, find_phrases
-from ..vision.vocabulary import Vocabulary
 from .doubts import with_doubts
 from .evidence import Candidate, Evidence
 from .patches import match_patches
 from .phrase_scores import RegionPairs, best_sums, rarest_phrases, region_pairs
 from .places import FAR_M, SAME_SHOT, metres_apart, same_place
 from .ranking import rank
-from .regions import Layout, lay_out
+from .region_weights import Layout, lay_out
 from .verification import consistent_pairs, homography_inliers
 from .weights import Weights
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..answers import Method, Search
+from ..core.answers import Method, Search
 from ..store.candidates import Snapshot
 from ..vision.features import Features
 from .fusion import judge

@@ -1,10 +1,10 @@
 """The two papers' methods, as compositions of the shared stages."""
 
-from ..answers import Match, Search
+from ..core.answers import Match, Search
+from ..index.packing import PHRASES, WORDS, pack_phrases, pack_words
 from ..store.candidates import Snapshot
 from ..store.catalogue import photos_by_id
 from ..store.features import load_keypoints
-from ..store.packing import PHRASES, WORDS, pack_phrases, pack_words
 from ..vision.features import Features
 from .gathering import phrases_of
 from .phrase_scores import sen_scores

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..store.packing import PHRASES, SPARE_MASK, Kind, Postings, distinct_terms, terms_of
-from ..vision.vocabulary import MAX_GROUPS, Vocabulary
+from ..index.packing import PHRASES, SPARE_MASK, Kind, Postings, distinct_terms, terms_of
+from ..index.vocabulary import MAX_GROUPS, Vocabulary
 
 Scores = dict[int, float]  # by photo id, best first
 

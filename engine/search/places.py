@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..answers import WIDEST_RADIUS_M, Located, Match
-from ..earth import EARTH_RADIUS_M, metres_between
+from ..core.answers import WIDEST_RADIUS_M, Match, Whereabouts
+from ..core.earth import EARTH_RADIUS_M, metres_between
 from ..vision.appearance import WIDTH
 from .evidence import Candidate
 
@@ -53,13 +53,13 @@ def likeness(a: Candidate, b: Candidate) -> float:
     return 0.0 if a.embedding is None or b.embedding is None else float(a.embedding @ b.embedding)
 
 
-def metres_apart(a: Located, b: Located) -> float:
+def metres_apart(a: Whereabouts, b: Whereabouts) -> float:
     """Infinite when either has no position."""
     here, there = a.position, b.position
     return metres_between(here, there) if here and there else math.inf
 
 
-def same_place(a: Located, b: Located) -> bool:
+def same_place(a: Whereabouts, b: Whereabouts) -> bool:
     """Distance decides where both have a position, but a name stretches over a larger place. Otherwise names do."""
     same_name, metres = a.place is not None and a.place == b.place, metres_apart(a, b)
     if math.isinf(metres):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..answers import Located
-from ..earth import mean_position
+from ..core.answers import Whereabouts
+from ..core.earth import mean_position
 from .places import FAR_M, SAME_PLACE_M, SAME_SHOT, likeness, metres_apart
 from .ranking import Ranked
 from .weights import Cues
@@ -27,18 +27,18 @@ def views_of(ranked: Sequence[Ranked]) -> list[Ranked]:
     return views
 
 
-def blend_positions(views: Sequence[Ranked]) -> tuple[Located, float]:
+def blend_positions(views: Sequence[Ranked]) -> tuple[Whereabouts, float]:
     """The weighted mean of the views next to the best, and the error that their cameras state for it."""
     best = views[0].candidate.photo
     close = [(view.candidate.photo, view.score) for view in views if _metres(views[0], view) <= SAME_PLACE_M]
     errors = np.array([photo.error_m or 0.0 for photo, _ in close])
     weights = np.exp([(score - views[0].score) / _BLEND for _, score in close]) / np.maximum(errors, SAME_PLACE_M) ** 2
     mean = mean_position([photo.position for photo, _ in close if photo.position], weights.tolist())
-    spot = Located(latitude=round(mean.latitude, 7), longitude=round(mean.longitude, 7), place=best.place)
+    spot = Whereabouts(latitude=round(mean.latitude, 7), longitude=round(mean.longitude, 7), place=best.place)
     return spot, float(np.average(errors, weights=weights))
 
 
-def scatter(spot: Located, views: Sequence[Ranked]) -> float:
+def scatter(spot: Whereabouts, views: Sequence[Ranked]) -> float:
     """The metres from the spot that hold nine tenths of the views' weight."""
     weights = np.exp([(view.score - views[0].score) / _BLEND for view in views])
     metres = [metres_apart(spot, view.candidate.photo) for view in views]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .evidence import Candidate, Evidence
 from .places import Relations, relate
-from .regions import Layout, RegionWeights, equal_weights, seen_elsewhere, weigh_regions
+from .region_weights import Layout, RegionWeights, equal_weights, seen_elsewhere, weigh_regions
 from .verification import Pairs
 from .weights import Cues
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..answers import Answer, Located, Match, Search
-from ..vision.vocabulary import Vocabulary
+from ..core.answers import Answer, Match, Search, Whereabouts
+from ..index.vocabulary import Vocabulary
 from .ranking import Ranked
 
 NO_MATCH = "no library photo matches well enough"
@@ -14,7 +14,7 @@ NO_MATCH = "no library photo matches well enough"
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     matches: Sequence[Match]  # best first
-    spot: Located | None = None  # None if the method has no guess
+    spot: Whereabouts | None = None  # None if the method has no guess
     confidence: float = 0.0
     radius_m: float | None = None
     doubt: str = NO_MATCH  # the reason, should the answer be unknown

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..answers import Distance
-from ..store.packing import SPARE_MASK, WORDS, Postings, terms_of
+from ..core.answers import Distance
+from ..index.packing import SPARE_MASK, WORDS, Postings, terms_of
 from .phrase_scores import Scores, best_of, best_sums, shared_terms
 
 

@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from ..library import Library
+from ..library.library import Library
 from . import monitoring, photos, progressive, searching
 from .context import Service
 from .guards import Guards

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from starlette.exceptions import HTTPException
 
-from ..answers import Distance, Method, Search
-from ..earth import Position
-from ..library import Library
-from ..workers import core_count
+from ..core.answers import Distance, Method, Search
+from ..core.earth import Position
+from ..core.workers import core_count
+from ..library.library import Library
 from .lanes import Lane
 from .metrics import Metrics
 from .settings import Settings

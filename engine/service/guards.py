@@ -8,7 +8,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..hosts import is_loopback
+from ..core.hosts import is_loopback
 from .peers import is_another_user
 from .problems import problem
 from .settings import Settings

@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 from .context import TheService
 
 router = APIRouter(tags=["monitoring"])

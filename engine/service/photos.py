@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Path, Query, Response, UploadFile
 from starlette.exceptions import HTTPException
 
-from ..earth import Position
+from ..core.earth import Position
 from ..store.catalogue import Photo
 from ..store.positions import Cell, cells_within
 from ..store.transactions import reading

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from ..errors import LimitError, PhotoError, PlaceprintError
+from ..core.errors import LimitError, PhotoError, PlaceprintError
 
 _log = logging.getLogger("placeprint.service")
 

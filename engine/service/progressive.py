@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ..answers import Search
+from ..core.answers import Search
 from ..progressive.frames import MEDIA_TYPE, check_session_size, parse_frame
 from ..progressive.orders import NO_SEN
 from ..progressive.receiving import Offer, Reply, model_for, offer_of, receive, reply_to

@@ -8,7 +8,7 @@ from fastapi import APIRouter, UploadFile
 from fastapi.responses import JSONResponse
 from PIL import Image
 
-from ..answers import Answer
+from ..core.answers import Answer
 from ..explanation import Picture, explain
 from ..search.explaining import RegionNote, RegionPair
 from .context import TheSearch, TheService

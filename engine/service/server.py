@@ -5,7 +5,7 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 
-from ..errors import ServiceError
+from ..core.errors import ServiceError
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..errors import LimitError
+from ..core.errors import LimitError
 from ..photos.decode import decoded_sizes
 from ..photos.formats import open_picture
 from .lanes import Lane

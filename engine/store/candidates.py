@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..answers import Search
-from ..earth import EARTH_RADIUS_M, Position
+from ..core.answers import Search
+from ..core.earth import EARTH_RADIUS_M, Position
+from ..index.packing import Kind, Postings, distinct_terms
 from ..vision.appearance import Appearance
-from .packing import Kind, Postings, distinct_terms
 from .transactions import Connection, integers
 from .vocabularies import StoredVocabulary
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from psycopg.rows import class_row
 
-from ..answers import Located, Match
-from .citus import is_distributed
+from ..core.answers import Match, Whereabouts
+from .admin.citus import is_distributed
 from .transactions import Connection, integers
 
 _PHOTOS = """
@@ -20,7 +20,7 @@ _PHOTOS = """
 
 
 @dataclass(frozen=True, kw_only=True)
-class Photo(Located):
+class Photo(Whereabouts):
     id: int
     path: str
     source: str | None  # of the position: manifest, sidecar, takeout, exif or xmp
@@ -41,7 +41,7 @@ class Photo(Located):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class LibrarySettings:
     features: str
     model: str | None
     changes: int
@@ -83,8 +83,8 @@ def ids_at_paths(connection: Connection, paths: Collection[str]) -> dict[str, in
     return dict(connection.execute(query, [list(paths)]).fetchall())
 
 
-def read_settings(connection: Connection) -> Settings | None:
-    cursor = connection.cursor(row_factory=class_row(Settings))
+def read_settings(connection: Connection) -> LibrarySettings | None:
+    cursor = connection.cursor(row_factory=class_row(LibrarySettings))
     return cursor.execute("SELECT features, model, changes FROM placeprint.settings").fetchone()
 
 

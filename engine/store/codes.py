@@ -3,8 +3,8 @@
 import struct
 from collections.abc import Collection, Sequence
 
-from ..vision.vlad import CODE_BITS, Codebook
-from ..workers import batched
+from ..core.workers import batched
+from ..index.vlad import CODE_BITS, Codebook
 from .features import load_appearances
 from .transactions import Connection, copy_rows, integers
 

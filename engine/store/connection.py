@@ -10,8 +10,8 @@ import psycopg
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from ..errors import DatabaseError
-from . import embedded
+from ..core.errors import DatabaseError
+from ..postgres.server import EmbeddedServer, is_set_up, stop
 from .connection_errors import database_errors
 from .requirements import check_versions, ensure_pgvector
 
@@ -31,7 +31,7 @@ _PREPARE_SESSION = """
 class Database:
     """A pool of connections to PostgreSQL with pgvector. Threads may share it."""
 
-    def __init__(self, url: str, server: embedded.EmbeddedServer | None, pool_size: int, *, create: bool) -> None:
+    def __init__(self, url: str, server: EmbeddedServer | None, pool_size: int, *, create: bool) -> None:
         self.url = url
         """What psql accepts, with the password if one was given. `engine.url` is blank."""
         self._server = server
@@ -57,9 +57,9 @@ class Database:
         """
         resolved = resolve_target(target)
         if isinstance(resolved, Path):
-            if not create and not embedded.is_set_up(resolved):
+            if not create and not is_set_up(resolved):
                 raise _no_library(resolved)
-            server = embedded.EmbeddedServer(resolved)
+            server = EmbeddedServer(resolved)
             database = cls(server.url, server, pool_size, create=create)
         else:
             database = cls(resolved, None, pool_size, create=create)
@@ -113,7 +113,7 @@ def stop_embedded(target: str | Path | None = None) -> bool:
     resolved = resolve_target(target)
     if not isinstance(resolved, Path):
         raise DatabaseError("Only an embedded server can be stopped. Give --db its folder, not a URL.")
-    return embedded.stop(resolved)
+    return stop(resolved)
 
 
 def resolve_target(target: str | Path | None) -> str | Path:

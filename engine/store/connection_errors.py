@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import psycopg
 import sqlalchemy.exc
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 
 _RETRY = "Run the command again."
 _READ_ONLY = "The database is read-only. Connect to the primary server, as a role that may write."

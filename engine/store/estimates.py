@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from ..answers import Answer
-from ..earth import Position
+from ..core.answers import Answer
+from ..core.earth import Position
 from .catalogue import path_text, photos_by_id
 from .transactions import Connection, integers
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.workers import Progress, batched, in_parallel, no_progress
+from ..index.packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, pack_phrases, pack_words
+from ..index.phrases import find_phrases
+from ..index.regions import Regions
+from ..index.vlad import Codebook, sample_patches, train_codebook
+from ..index.vocabulary import TRAINING_PHOTOS, Vocabulary, train_vocabulary
 from ..vision.keypoints import Keypoints
-from ..vision.phrases import find_phrases
-from ..vision.regions import Regions
-from ..vision.vlad import Codebook, sample_patches, train_codebook
-from ..vision.vocabulary import TRAINING_PHOTOS, Vocabulary, train_vocabulary
-from ..workers import Progress, batched, in_parallel, no_progress
 from .catalogue import count_change
 from .codes import store_codes
 from .estimates import forget_estimates
 from .features import load_appearances, load_keypoints, load_saliency
-from .packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, pack_phrases, pack_words
 from .segments import (
     MAX_SEGMENT_PHOTOS,
     drop_segments,
@@ -71,7 +71,7 @@ def stored_entries(connection: Connection, photo_ids: Sequence[int], vocabulary:
     return in_parallel(work, batches(), ahead=2)
 
 
-def settle(
+def update_index(
     connection: Connection, cache: VocabularyCache, progress: Progress = no_progress, *, retrain: bool = False
 ) -> float:
     """Remove superseded photos and index waiting ones, retraining if need be. Returns the seconds spent training."""
@@ -105,7 +105,7 @@ def remove_photos(connection: Connection, cache: VocabularyCache, photo_ids: Col
     remaining = sum(segment.photos for segment in list_segments(connection))
     # A vocabulary that is mostly of removed photos fits badly, and is a trace of them.
     if stored and 2 * remaining <= stored.photos:
-        settle(connection, cache, retrain=True)
+        update_index(connection, cache, retrain=True)
     return removed
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import psycopg
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 
 OLDEST_POSTGRESQL = 14
 # Earlier ones can corrupt an HNSW index or fail inserts as it is vacuumed. Before 0.8.2 they overflow a buffer as

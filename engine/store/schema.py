@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 from .connection import Database, database_errors
 from .transactions import WRITER_LOCK, transaction
 

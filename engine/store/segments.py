@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from .packing import KINDS, Kind, Postings, terms_of
+from ..index.packing import KINDS, Kind, Postings, terms_of
 from .transactions import Connection, copy_rows, integers
 
 # A query probes every segment, so there should be few; building one takes about 55 kB of memory a photo.

@@ -28,7 +28,7 @@ from sqlalchemy import (
     text,
 )
 
-from ..vision.vlad import CODE_BITS
+from ..index.vlad import CODE_BITS
 
 SCHEMA = "placeprint"
 metadata = MetaData(schema=SCHEMA)

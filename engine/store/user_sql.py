@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg import pq
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 from .catalogue import count_change
 from .connection import Database
 from .transactions import Connection, reading, writing

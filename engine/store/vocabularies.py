@@ -8,8 +8,8 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ..vision.vlad import Codebook
-from ..vision.vocabulary import Vocabulary
+from ..index.vlad import Codebook
+from ..index.vocabulary import Vocabulary
 from .transactions import Connection, new_ids
 
 # Raise it whenever words, regions, phrases or codes are made in another way. Opening a library then rebuilds its index.

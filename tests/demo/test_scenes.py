@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from placeprint.core.earth import Position, metres_between
 from placeprint.demo.scenes import render_scene, scene_name, scene_position, write_scene
-from placeprint.earth import Position, metres_between
 
 
 def sift(place, view):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from placeprint import Answer, Match, PhotoError, Position, Search
-from placeprint.answers import Located
-from placeprint.earth import metres_between
+from placeprint.core.answers import Whereabouts
+from placeprint.core.earth import metres_between
 from placeprint.evaluation import Report, Trial
 from placeprint.evaluation.metrics import average_recognition_rate, figures_of, precision_curve, worst_misses
 from placeprint.evaluation.truth import Neighbourhood, Query, read_queries
@@ -71,9 +71,9 @@ def test_a_located_unknown_is_wrong_and_a_share_of_nothing_is_none():
 
 def test_names_decide_before_distance():
     query = Query(path=Path("query.jpg"), accepted=frozenset("ab"), position=north(0))
-    assert query.accepts(Located(place="b", latitude=50, longitude=50))
-    assert not query.accepts(Located(place="c", latitude=10, longitude=20))
-    assert query.accepts(Located(latitude=10, longitude=20))
+    assert query.accepts(Whereabouts(place="b", latitude=50, longitude=50))
+    assert not query.accepts(Whereabouts(place="c", latitude=10, longitude=20))
+    assert query.accepts(Whereabouts(latitude=10, longitude=20))
 
 
 def test_worst_misses_are_the_confident_errors():

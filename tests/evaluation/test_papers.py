@@ -10,8 +10,8 @@ from benchmarks.papers.second import printed_scores
 from benchmarks.papers.study import Index, Study
 from placeprint import Search
 from placeprint.evaluation.truth import Query
+from placeprint.index.packing import WORDS, pack_words
 from placeprint.photos.decode import decode
-from placeprint.store.packing import WORDS, pack_words
 from placeprint.vision.features import extract_features
 
 WORD_LISTS = st.lists(st.integers(0, 7), min_size=1, max_size=12).map(np.array)

@@ -24,14 +24,14 @@ CONTENTS = """
     JOIN placeprint.features USING (photo_id) JOIN placeprint.terms USING (photo_id) ORDER BY path
 """
 KILL_AT_SECOND_PHOTO = """
-import itertools, os, placeprint.adding as adding
+import itertools, os, placeprint.library.adding as adding
 def decode(data, real=adding.decode, calls=itertools.count()):
     if next(calls):
         os.kill({pid}, 9)
     return real(data)
 adding.decode = decode
 """
-SOUND = "import placeprint.adding\n"
+SOUND = "import placeprint.library.adding\n"
 HIDE_PLACEPRINT = "import sys\nsys.modules['placeprint'] = None"
 
 
@@ -87,8 +87,8 @@ def test_losing_a_worker_gives_the_same_library(cluster, database_url, create_da
     assert contents(database_url) == contents(local)
 
     album(tmp_path / "photos", [12])
-    monkeypatch.setattr("placeprint.cluster._WITHOUT_WORKERS_SECONDS", 0)
-    monkeypatch.setattr("placeprint.cluster._check_installed", lambda client: survivor.kill())
+    monkeypatch.setattr("placeprint.library.cluster._WITHOUT_WORKERS_SECONDS", 0)
+    monkeypatch.setattr("placeprint.library.cluster._check_installed", lambda client: survivor.kill())
     assert "lost all its workers" in run(database_url, *add, "--dask", cluster.address, status=1).stderr
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.forked import Command
 from placeprint import Library
-from placeprint.store.health import check_library
+from placeprint.store.admin.health import check_library
 from placeprint.store.transactions import writing
 from support.albums import album, put, scene
 from support.waiting import wait_for_row

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from placeprint.adding import describe_photo
+from placeprint.library.adding import describe_photo
 from support.albums import album
 from support.hub import mock_hub, weights_file
 
@@ -71,7 +71,7 @@ def test_a_worker_that_is_only_handed_a_task_leaves_no_id(home, town, tmp_path):
 
 
 def test_the_download_asks_only_for_the_weights_and_names_nobody(home):
-    download = "from placeprint.model import _weights_from_hub; _weights_from_hub()"
+    download = "from placeprint.vision.model import _weights_from_hub; _weights_from_hub()"
     with mock_hub() as hub:
         run_at(home, sys.executable, "-c", download, HF_ENDPOINT=hub.url, HF_TOKEN="hf_mine")
     assert {path.rpartition("/")[2] for path, _ in hub.requests} == {"model.safetensors"}

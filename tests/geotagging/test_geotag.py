@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from placeprint import Library, Search, adding
+from placeprint import Library, Search
+from placeprint.core.earth import Position, metres_between
 from placeprint.demo.scenes import scene_position, write_scene
-from placeprint.earth import Position, metres_between
 from placeprint.geotagging import estimating, geotag
+from placeprint.library import adding
 from placeprint.photos.discover import Found
 from placeprint.photos.tags import read_tags
 from placeprint.store.transactions import reading

@@ -9,13 +9,13 @@ import pytest
 from PIL import Image
 
 from placeprint import Library
+from placeprint.core.earth import Position, metres_between
 from placeprint.demo.scenes import write_scene
-from placeprint.earth import Position, metres_between
 from placeprint.geotagging import geotag, write_exiftool_csv, write_sidecars
 from placeprint.photos.discover import Found
-from placeprint.photos.sidecar import write_estimate
 from placeprint.photos.tags import read_tags
 from placeprint.photos.xmp import parse_packet, xmp_claim
+from placeprint.sidecars.saving import write_estimate
 from support.albums import manifest
 from support.anchors import after
 from support.cli import rows, run

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placeprint.earth import Position, metres_between
+from placeprint.core.earth import Position, metres_between
 from placeprint.geotagging.tracks import GPS_ERROR_M, Interpolation, Refusal, Tracks
 from support.anchors import CAMERA, after, anchor, north
 

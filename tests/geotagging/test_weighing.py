@@ -1,7 +1,7 @@
 import pytest
 
 from placeprint import Answer, Match, Search
-from placeprint.earth import metres_between
+from placeprint.core.earth import metres_between
 from placeprint.geotagging.tracks import Refusal, Tracks
 from placeprint.geotagging.weighing import picture_search, weigh
 from support.anchors import CAMERA, after, anchor, north

@@ -4,8 +4,9 @@ from functools import cache
 
 import pytest
 
-from placeprint import Library, adding
-from placeprint.store.health import check_library
+from placeprint import Library
+from placeprint.library import adding
+from placeprint.store.admin.health import check_library
 
 describe_once = cache(adding.describe_photo)
 
@@ -19,7 +20,7 @@ def described(monkeypatch):
         calls.append(data)
         return describe_once(data, *settings)
 
-    monkeypatch.setattr("placeprint.library.describe_photo", describe)
+    monkeypatch.setattr("placeprint.library.library.describe_photo", describe)
     return calls
 
 

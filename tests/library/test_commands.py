@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from placeprint import Library
-from placeprint.model import MODEL_NAME
+from placeprint.vision.model import MODEL_NAME
 from support.albums import album, labels, manifest, put, scene
 from support.cli import rows, run
 from support.hub import weights_file

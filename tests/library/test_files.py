@@ -26,7 +26,7 @@ def test_adding_again_opens_no_file_and_changes_nothing(plain, tmp_path, describ
     assert counts(plain.add(tmp_path)) == {"added": 3}
     before = list(plain.photos()), plain.status().segments
     for reader in ("read_tags", "read_photo"):
-        monkeypatch.setattr(f"placeprint.store.arrivals.{reader}", lambda *_: pytest.fail("a file was opened"))
+        monkeypatch.setattr(f"placeprint.library.arrivals.{reader}", lambda *_: pytest.fail("a file was opened"))
     assert counts(plain.add([tmp_path, tmp_path / "0.jpg"])) == {"unchanged": 3}
     assert (list(plain.photos()), plain.status().segments) == before
     assert len(described) == 3

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from placeprint import Library
+from placeprint.index.packing import KINDS
 from placeprint.store import segments
-from placeprint.store.health import check_library
-from placeprint.store.packing import KINDS
+from placeprint.store.admin.health import check_library
 from placeprint.store.tables import metadata
 from support.albums import album, labels, put, scene
 from support.photo_files import encode, exif_block, gps_tags
@@ -89,8 +89,8 @@ def test_a_library_beyond_one_segment(plain, tmp_path, monkeypatch):
     for module in ("segments", "indexing"):
         monkeypatch.setattr(f"placeprint.store.{module}.MAX_SEGMENT_PHOTOS", 3)
     monkeypatch.setattr(segments, "_POSTINGS_AT_ONCE", 1000)
-    monkeypatch.setattr("placeprint.adding._INDEXED_AT_ONCE", 4)
-    monkeypatch.setattr("placeprint.adding._STORED_AT_ONCE", 2)
+    monkeypatch.setattr("placeprint.library.adding._INDEXED_AT_ONCE", 4)
+    monkeypatch.setattr("placeprint.library.adding._STORED_AT_ONCE", 2)
     photos = album(tmp_path, range(7))
     assert plain.add(tmp_path).added == 7
     assert segment_sizes(plain) == [1, 3, 3]

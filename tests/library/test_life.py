@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from placeprint.store.health import check_library
+from placeprint.store.admin.health import check_library
 from support.albums import put, scene
 
 NAMES = st.sampled_from(["a.jpg", "b.jpg", "c.jpg", "d.jpg"])

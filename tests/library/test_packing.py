@@ -8,9 +8,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from placeprint.errors import DatabaseError
+from placeprint.core.errors import DatabaseError
+from placeprint.index.packing import KINDS, PHRASES, WORDS, distinct_terms, pack_phrases, pack_words, terms_of
 from placeprint.store import segments
-from placeprint.store.packing import KINDS, PHRASES, WORDS, distinct_terms, pack_phrases, pack_words, terms_of
 from placeprint.store.transactions import writing
 
 PHOTO_IDS = st.integers(0, 2**31 - 1)

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from placeprint import Position
 from placeprint.commands import main
-from placeprint.earth import metres_between
+from placeprint.core.earth import metres_between
 from support.cli import rows, run
 from support.photo_files import CAMERA_FILES
 

@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
-from placeprint.earth import Position
-from placeprint.errors import PhotoError
+from placeprint.core.earth import Position
+from placeprint.core.errors import PhotoError
 from placeprint.photos.claim import Claim
 from placeprint.photos.decode import decode
 from placeprint.photos.discover import Found
-from placeprint.photos.estimate_xmp import with_estimate, without_estimate
 from placeprint.photos.manifest import read_manifest
 from placeprint.photos.tags import read_tags
 from placeprint.photos.takeout import json_claim
+from placeprint.sidecars.estimate_xmp import with_estimate, without_estimate
 from support.photo_files import FORMATS, encode, exif_block, gps_tags, takeout_json, xmp_packet
 
 ROUNDS = 600

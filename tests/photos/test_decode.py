@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFile, ImageOps, PngImagePlugin
 
-from placeprint.errors import LimitError, PhotoError
+from placeprint.core.errors import LimitError, PhotoError
 from placeprint.photos import decode as decoding
 from placeprint.photos.budget import Budget
 from placeprint.photos.decode import decode, read_photo

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from placeprint.earth import Position
+from placeprint.core.earth import Position
 from placeprint.photos.discover import Failed, Found, PassedOver, discover
 from placeprint.photos.names import library_package
 

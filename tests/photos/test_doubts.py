@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from placeprint.earth import Position
+from placeprint.core.earth import Position
 from placeprint.photos.discover import Found
 from placeprint.photos.fix import Fix
 from placeprint.photos.tags import read_tags

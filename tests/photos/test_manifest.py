@@ -1,7 +1,7 @@
 import pytest
 
-from placeprint.earth import Position
-from placeprint.errors import PhotoError
+from placeprint.core.earth import Position
+from placeprint.core.errors import PhotoError
 from placeprint.photos.manifest import BadLine, read_manifest, scan_manifest
 
 HEADER = "path,latitude,longitude,place\n"

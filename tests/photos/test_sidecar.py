@@ -10,13 +10,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from placeprint.earth import Position, metres_between
-from placeprint.errors import PhotoError
-from placeprint.photos import sidecar as sidecar_module
+from placeprint.core.earth import Position, metres_between
+from placeprint.core.errors import PhotoError
 from placeprint.photos.discover import Found
-from placeprint.photos.sidecar import undo_estimate, write_estimate
 from placeprint.photos.tags import Tags, read_tags
 from placeprint.photos.xmp import parse_packet, xmp_claim
+from placeprint.sidecars import saving as sidecar_module
+from placeprint.sidecars.saving import undo_estimate, write_estimate
 from support.photo_files import (
     CAMERA_FILES,
     exif_block,
@@ -76,7 +76,7 @@ def written_position(sidecar):
 def write_in_a_process(photo, prelude):
     script = (
         "import os, pathlib, resource, signal, sys\n"
-        "from placeprint.photos.sidecar import Position, write_estimate\n"
+        "from placeprint.sidecars.saving import Position, write_estimate\n"
         f"{prelude}\n"
         "write_estimate(pathlib.Path(sys.argv[1]), Position(1, 2), radius_m=1, confidence=1, evidence='picture')"
     )

@@ -7,12 +7,12 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from placeprint.earth import Position
-from placeprint.errors import PhotoError
+from placeprint.core.earth import Position
+from placeprint.core.errors import PhotoError
 from placeprint.photos.decode import decode
 from placeprint.photos.discover import discover
-from placeprint.photos.sidecar import write_estimate
 from placeprint.photos.tags import Tags, estimate_mark
+from placeprint.sidecars.saving import write_estimate
 from support.photo_files import (
     FORMATS,
     encode,

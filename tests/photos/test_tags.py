@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import pytest
 from PIL import ImageFile, PngImagePlugin
 
-from placeprint.earth import Position
-from placeprint.errors import PhotoError
+from placeprint.core.earth import Position
+from placeprint.core.errors import PhotoError
 from placeprint.photos.discover import Found
 from placeprint.photos.files import MAX_SIDECAR_BYTES
 from placeprint.photos.marks import ESTIMATE_MARK

@@ -1,8 +1,8 @@
 import pytest
 
-from placeprint.model import load_embedder
 from placeprint.photos.decode import decode
 from placeprint.progressive.source import Source
+from placeprint.vision.model import load_embedder
 from support.frames import all_frames
 
 

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from placeprint.errors import LimitError, PhotoError
-from placeprint.model import MODEL_NAME, load_embedder
+from placeprint.core.errors import LimitError, PhotoError
 from placeprint.progressive import frames
 from placeprint.progressive.frames import Frame, FrameError, Section, parse_frame
 from placeprint.progressive.orders import Order
@@ -19,6 +18,7 @@ from placeprint.progressive.sending import sending_order
 from placeprint.progressive.source import Source
 from placeprint.vision.features import extract_features
 from placeprint.vision.keypoints import detect_keypoints
+from placeprint.vision.model import MODEL_NAME, load_embedder
 from placeprint.vision.saliency import saliency_levels
 from support.frames import all_frames
 

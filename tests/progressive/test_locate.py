@@ -7,8 +7,8 @@ from PIL import Image
 
 from placeprint import Library, ModelError, Search
 from placeprint.client import Client
+from placeprint.core.errors import ServiceError
 from placeprint.demo.scenes import scene_name
-from placeprint.errors import ServiceError
 from placeprint.progressive import client as progressive_client
 from placeprint.progressive.client import Progressive
 from support.cli import rows, run

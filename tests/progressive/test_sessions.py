@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from placeprint import Answer, Library
-from placeprint.model import MODEL_NAME
 from placeprint.progressive import frames
 from placeprint.progressive.frames import Frame, Section
 from placeprint.vision.features import FEATURE_SETTINGS
+from placeprint.vision.model import MODEL_NAME
 from support.databases import query, value
 from support.server import connected
 

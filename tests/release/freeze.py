@@ -14,7 +14,7 @@ from PIL.ExifTags import GPS, Base
 
 from placeprint import Library
 from placeprint.demo.scenes import render_scene, scene_name, scene_position, write_scene
-from placeprint.store.embedded_postgres import program
+from placeprint.postgres.programs import program
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent))

@@ -25,7 +25,7 @@ def folder(release_url, tmp_path):
 
 @pytest.mark.parametrize("named", ["doubtful", "empty"])
 def test_doubtful_fixes_stop_being_trusted(release_url, folder, tmp_path, monkeypatch, named):
-    monkeypatch.setattr("placeprint.library.describe_photo", lambda *_: pytest.fail("a photo was decoded"))
+    monkeypatch.setattr("placeprint.library.library.describe_photo", lambda *_: pytest.fail("a photo was decoded"))
     (tmp_path / "empty").mkdir()
     with Library.open(release_url) as library:
         others = [photo for photo in library.photos() if Path(photo.path).parent != folder]

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from placeprint import Library, Position
+from placeprint.core.earth import metres_between
 from placeprint.demo.scenes import write_scene
-from placeprint.earth import metres_between
 from placeprint.geotagging import undo_sidecars
 from placeprint.photos.discover import discover
 from placeprint.photos.tags import read_tags

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from placeprint import Library, Position, Search
-from placeprint.adding import describe_photo
+from placeprint.core.earth import metres_between
 from placeprint.demo.scenes import render_scene, scene_name, scene_position
-from placeprint.earth import metres_between
+from placeprint.library.adding import describe_photo
 from placeprint.search.verification import verified_pairs
 from placeprint.store.intake import Arrival, Label, record
 from placeprint.store.transactions import writing

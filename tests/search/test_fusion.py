@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from placeprint import Position, Search
-from placeprint.earth import metres_between
+from placeprint.core.earth import metres_between
+from placeprint.index.regions import Regions
 from placeprint.search.evidence import Candidate, Evidence
 from placeprint.search.fusion import judge
 from placeprint.search.patches import PatchMatches
-from placeprint.search.regions import Layout
+from placeprint.search.region_weights import Layout
 from placeprint.search.weights import fitted_weights
 from placeprint.store.catalogue import Photo
-from placeprint.vision.regions import Regions
 
 PATCHES, KEYPOINTS = 200, 100
 ONES = np.ones(PATCHES, np.float32)

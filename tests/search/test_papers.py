@@ -8,11 +8,11 @@ import pytest
 
 from placeprint import Match, Search
 from placeprint.demo.scenes import render_scene, scene_name
+from placeprint.index.packing import WORDS, pack_words
+from placeprint.index.phrases import find_phrases
 from placeprint.search.places import vote
 from placeprint.search.word_scores import word_scores
-from placeprint.store.packing import WORDS, pack_words
 from placeprint.vision.features import extract_features
-from placeprint.vision.phrases import find_phrases
 from support.cli import rows
 
 

@@ -7,8 +7,8 @@ from PIL import Image
 
 from benchmarks.props import sign, van, with_prop
 from placeprint import Library, Position
+from placeprint.core.earth import metres_between
 from placeprint.demo.scenes import render_scene, scene_position, write_scene
-from placeprint.earth import metres_between
 from placeprint.evaluation import evaluate
 from placeprint.explanation import explain
 from placeprint.photos.discover import Found

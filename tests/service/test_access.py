@@ -15,8 +15,8 @@ from fastapi import FastAPI, Request
 
 from benchmarks.measuring import served
 from placeprint.client import Client
+from placeprint.core.errors import ServiceError
 from placeprint.demo.scenes import scene_name
-from placeprint.errors import ServiceError
 from placeprint.service import peers
 from support.cli import rows
 from support.server import running, serve_command

@@ -10,8 +10,8 @@ from PIL import Image
 
 from placeprint import Answer
 from placeprint.client import Client
+from placeprint.core.errors import ServiceError
 from placeprint.demo.scenes import render_scene, scene_name, scene_position
-from placeprint.errors import ServiceError
 from support.cli import rows, run
 from support.server import running, serving
 

@@ -8,10 +8,10 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from placeprint import Library
-from placeprint.errors import DatabaseError
-from placeprint.store.backup import back_up, restore
-from placeprint.store.backup_file import open_backup
-from placeprint.store.health import check_library
+from placeprint.core.errors import DatabaseError
+from placeprint.store.admin.backup import back_up, restore
+from placeprint.store.admin.backup_file import open_backup
+from placeprint.store.admin.health import check_library
 from support.cli import rows, run
 from support.databases import answers, contents, query, value
 
@@ -174,7 +174,9 @@ def test_the_owner_of_a_ready_made_schema_restores_an_old_backup(database_url):
 
 
 def test_a_migration_that_commits_cannot_erase_the_library(library, town_url, monkeypatch):
-    monkeypatch.setattr("placeprint.store.backup_upgrade.run_migrations", lambda connection, _: connection.commit())
+    monkeypatch.setattr(
+        "placeprint.store.admin.backup_upgrade.run_migrations", lambda connection, _: connection.commit()
+    )
     before = contents(town_url)
     with pytest.raises(IntegrityError, match="never_committed"):
         run(town_url, "db", "restore", RELEASED, "--replace")

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from placeprint.store.health import check_library
-from placeprint.vision.vocabulary import Vocabulary
+from placeprint.index.vocabulary import Vocabulary
+from placeprint.store.admin.health import check_library
 from support.cli import rows, run
 from support.databases import query
 

@@ -8,19 +8,19 @@ import psycopg
 import pytest
 
 from placeprint import Library
+from placeprint.core.workers import no_progress
 from placeprint.demo.scenes import scene_name, scene_position
+from placeprint.index.packing import PHRASES
 from placeprint.photos.decode import decode
-from placeprint.store.backup import back_up
-from placeprint.store.backup_file import open_backup
-from placeprint.store.backup_tables import load_tables
+from placeprint.store.admin.backup import back_up
+from placeprint.store.admin.backup_file import open_backup
+from placeprint.store.admin.backup_tables import load_tables
+from placeprint.store.admin.citus import distribute
 from placeprint.store.candidates import POSTINGS_JOIN
-from placeprint.store.citus import distribute
 from placeprint.store.connection import Database
-from placeprint.store.packing import PHRASES
 from placeprint.store.schema import migrate
 from placeprint.store.transactions import writing
 from placeprint.vision.features import extract_features
-from placeprint.workers import no_progress
 from support.albums import album, manifest, put, scene
 from support.cli import rows, run
 from support.databases import answers, contents, cookbook, query, value

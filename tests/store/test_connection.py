@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from psycopg.conninfo import conninfo_to_dict
 
-from placeprint.errors import DatabaseError
+from placeprint.core.errors import DatabaseError
 from placeprint.store import connection, requirements
 from placeprint.store.connection import Database, database_errors, resolve_target, stop_embedded
 from placeprint.store.schema import migrate, stored_revision

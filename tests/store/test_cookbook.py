@@ -7,9 +7,9 @@ import pytest
 from PIL import Image
 
 from placeprint import Library
-from placeprint.answers import Search
+from placeprint.core.answers import Search
+from placeprint.core.earth import Position, metres_between
 from placeprint.demo.scenes import scene_name, scene_position
-from placeprint.earth import Position, metres_between
 from support.databases import cookbook, query
 
 

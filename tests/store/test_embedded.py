@@ -16,19 +16,19 @@ import psutil
 import psycopg
 import pytest
 
-from placeprint.errors import DatabaseError
-from placeprint.store import embedded_postgres
+from placeprint.core.errors import DatabaseError
+from placeprint.postgres import programs
+from placeprint.postgres.folder import SOCKET_NAME, SUBFOLDER, ServerFolder, is_held, locked
+from placeprint.postgres.keeper import LOG_LIMIT_BYTES
+from placeprint.postgres.programs import processes, program
 from placeprint.store.connection import Database, database_errors, stop_embedded
-from placeprint.store.embedded_folder import SOCKET_NAME, SUBFOLDER, ServerFolder, is_held, locked
-from placeprint.store.embedded_keeper import LOG_LIMIT_BYTES
-from placeprint.store.embedded_postgres import processes, program
 
 # A command that uses the server until its input ends.
 COMMAND = """
 import sys
 from pathlib import Path
 from placeprint.errors import DatabaseError
-from placeprint.store.embedded import EmbeddedServer
+from placeprint.postgres.server import EmbeddedServer
 try:
     server = EmbeddedServer(Path(sys.argv[1]))
     server.ensure_running()
@@ -185,12 +185,12 @@ def test_a_container_user_without_a_name_can_set_up_a_library(tmp_path):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_root_needs_no_user_namespace(target, monkeypatch):
-    setpriv = embedded_postgres.DISGUISES[1]
+    setpriv = programs.UNPRIVILEGED_ACCOUNTS[1]
     require(setpriv.prefix)
-    monkeypatch.setattr(embedded_postgres, "DISGUISES", ())
+    monkeypatch.setattr(programs, "UNPRIVILEGED_ACCOUNTS", ())
     with pytest.raises(DatabaseError, match="as an ordinary user"):
         Database.open(target)
-    monkeypatch.setattr(embedded_postgres, "DISGUISES", (setpriv,))
+    monkeypatch.setattr(programs, "UNPRIVILEGED_ACCOUNTS", (setpriv,))
     with Database.open(target) as database:
         assert postmaster(target).uids().real == setpriv.owner
         assert ask(database, "SELECT place FROM kept") == "café"
@@ -293,7 +293,7 @@ def test_a_killed_keeper_is_replaced_without_a_restart(target):
         before = ask(database, STARTED)
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if {"placeprint.store.embedded_keeper", str(folder.path)} <= set(process.cmdline()):
+            if {"placeprint.postgres.keeper", str(folder.path)} <= set(process.cmdline()):
                 process.kill()
     wait_until(lambda: not is_held(folder.keeper_lock))
     with Database.open(target) as database:
@@ -302,7 +302,7 @@ def test_a_killed_keeper_is_replaced_without_a_restart(target):
 
 
 def test_a_server_that_cannot_be_seen_is_never_started_over(target, monkeypatch):
-    monkeypatch.setattr(embedded_postgres, "_VANISH_SECONDS", 0)
+    monkeypatch.setattr(programs, "_VANISH_SECONDS", 0)
     with locked(files(target).server_lock), pytest.raises(DatabaseError, match="Another machine or container"):
         Database.open(target)
 

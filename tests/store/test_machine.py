@@ -11,11 +11,11 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from placeprint.errors import DatabaseError
+from placeprint.core.errors import DatabaseError
+from placeprint.postgres.folder import SUBFOLDER, ServerFolder
+from placeprint.postgres.machine import check_processor, memory_bytes
+from placeprint.postgres.programs import choose_account, program
 from placeprint.store.connection import Database, stop_embedded
-from placeprint.store.embedded_folder import SUBFOLDER, ServerFolder
-from placeprint.store.embedded_machine import check_processor, memory_bytes
-from placeprint.store.embedded_postgres import choose_account, program
 
 QEMU = shutil.which("qemu-x86_64")
 needs_qemu = pytest.mark.skipif(not QEMU or platform.machine() != "x86_64", reason="needs qemu-x86_64, on x86-64")

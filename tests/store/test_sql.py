@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from placeprint.commands import main
-from placeprint.errors import DatabaseError
+from placeprint.core.errors import DatabaseError
 from placeprint.store.user_sql import read_query
 from support.cli import rows, run
 from support.databases import contents, query, value

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from placeprint import Library
-from placeprint.earth import Position, metres_between
+from placeprint.core.earth import Position, metres_between
+from placeprint.index.packing import PHRASES, WORDS, terms_of
+from placeprint.index.phrases import find_phrases
 from placeprint.search.phrase_scores import sen_scores
 from placeprint.store.indexing import index_entry
-from placeprint.store.packing import PHRASES, WORDS, terms_of
-from placeprint.vision.phrases import find_phrases
 from support.databases import SQL_PAGE, query, value
 
 VIEWS = {

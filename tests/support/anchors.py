@@ -4,7 +4,7 @@ import math
 from datetime import datetime, timedelta
 from itertools import count
 
-from placeprint.earth import EARTH_RADIUS_M, Position
+from placeprint.core.earth import EARTH_RADIUS_M, Position
 from placeprint.store.catalogue import Photo
 
 NOON = datetime(2021, 6, 5, 12, 0, 7)

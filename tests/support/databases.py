@@ -8,7 +8,7 @@ import psycopg
 from psycopg.rows import dict_row
 
 from placeprint import Library
-from placeprint.answers import Search
+from placeprint.core.answers import Search
 from placeprint.store.tables import metadata
 
 SQL_PAGE = Path(__file__).parents[2] / "docs" / "sql.md"

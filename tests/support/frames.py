@@ -1,7 +1,7 @@
 """Makes the frames of progressive sessions."""
 
-from placeprint.model import MODEL_NAME
 from placeprint.progressive.sending import Sender
+from placeprint.vision.model import MODEL_NAME
 
 
 def all_frames(source, method="default", order="response", wanted="keypoints", model=MODEL_NAME):

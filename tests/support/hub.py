@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
-from placeprint.model import REPOSITORY, REVISION
+from placeprint.vision.model import REPOSITORY, REVISION
 
 
 def weights_file():

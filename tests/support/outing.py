@@ -3,7 +3,7 @@
 from PIL import Image
 from PIL.ExifTags import Base
 
-from placeprint.earth import Position
+from placeprint.core.earth import Position
 from support.anchors import after
 from support.photo_files import exif_block, gps_tags
 

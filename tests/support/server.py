@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import httpx
 
-from placeprint.local_tokens import published
+from placeprint.core.local_tokens import published
 from placeprint.service.app import create_app
 from placeprint.service.server import listen, server_for, url_of
 from placeprint.service.settings import Settings

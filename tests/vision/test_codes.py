@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from placeprint.demo.scenes import render_scene
-from placeprint.model import load_embedder
+from placeprint.index.vlad import CODE_BITS, sample_patches, train_codebook
 from placeprint.search.weights import fitted_weights
 from placeprint.vision.appearance import Appearance
+from placeprint.vision.model import load_embedder
 from placeprint.vision.priors import Probe
-from placeprint.vision.vlad import CODE_BITS, sample_patches, train_codebook
 
 
 @pytest.fixture(scope="module")

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from placeprint.demo.scenes import render_scene
-from placeprint.model import load_embedder
+from placeprint.index.vocabulary import GROUP_WORDS, train_vocabulary
 from placeprint.vision.appearance import MAX_PATCHES
 from placeprint.vision.keypoints import decode_descriptors, detect_keypoints, encode_descriptors
-from placeprint.vision.vocabulary import GROUP_WORDS, train_vocabulary
+from placeprint.vision.model import load_embedder
 
 
 @pytest.fixture(scope="module")

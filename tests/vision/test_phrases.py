@@ -5,9 +5,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from placeprint.index.phrases import PhraseSettings, find_phrases, nearby_pairs, useful_points
+from placeprint.index.vocabulary import Assignment
 from placeprint.vision.keypoints import Keypoints
-from placeprint.vision.phrases import PhraseSettings, find_phrases, nearby_pairs, useful_points
-from placeprint.vision.vocabulary import Assignment
 
 NO_CUT = PhraseSettings(bandwidth=100, thr=4, tf_idf_cut=0)
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from placeprint.vision.regions import MAX_REGIONS, find_regions, position_codes
+from placeprint.index.regions import MAX_REGIONS, find_regions, position_codes
 
 SIZE = (640, 480)
 EVEN = np.full((30, 40), 255, np.uint8)

@@ -1,0 +1,1 @@
+"""From features to packed postings and codes. Pure functions on arrays."""

@@ -1,0 +1,1 @@
+"""The public face of a library, and the way in for photos."""

@@ -1,0 +1,341 @@
+"""The public face: a library of geotagged photos that tells where other photos were taken."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.answers import Answer, Search
+from ..core.earth import Position
+from ..core.errors import ModelError, PhotoError
+from ..core.workers import Progress, core_count, no_progress, prepare_libraries
+from ..photos.decode import decode, read_photo
+from ..photos.discover import Found, absolute
+from ..photos.manifest import BadLine, place_name, scan_manifest
+from ..photos.presence import exists
+from ..photos.tags import read_tags
+from ..search.methods import verdict_on
+from ..search.verdict import Verdict
+from ..store import catalogue, estimates, files, indexing, intake
+from ..store.candidates import Snapshot
+from ..store.catalogue import LibraryStatus, Photo, path_text
+from ..store.connection import Database
+from ..store.features import load_features, load_thumbnails
+from ..store.schema import ensure_schema
+from ..store.table_indexes import rebuild_indexes
+from ..store.transactions import Connection, reading, transaction, writing
+from ..store.vocabularies import VocabularyCache, is_outdated
+from ..vision.appearance import Embedder
+from ..vision.features import FEATURE_SETTINGS, Features, extract_features, why_placeless
+from ..vision.model import MODEL_NAME, NO_MODEL, fetch_model, load_embedder
+from .adding import Adding, AddSummary, describe_photo, is_manifest
+from .arrivals import arrival_of
+from .batch import locate_each
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+_DEFAULTS = Search()
+_PAGE = 2000
+
+
+class Library:
+    """Threads may share one, and any number of processes may open the same database."""
+
+    def __init__(self, database: Database, model: PathLike | None) -> None:
+        self.database = database
+        self._model = os.fspath(model) if model else None
+        self._vocabularies = VocabularyCache()
+        self._spare = ThreadPoolExecutor(core_count(), thread_name_prefix="placeprint-model")
+
+    @classmethod
+    def open(
+        cls, db: PathLike | None = None, *, model: PathLike | None = None, progress: Progress = no_progress
+    ) -> Self:
+        """Open the library at a postgresql:// URL or in a folder, and set it up if it is new.
+
+        `db` defaults to PLACEPRINT_DB, and then to the user's data folder. `model` defaults to PLACEPRINT_MODEL. It is
+        a folder that holds the model's weights, or "none" for a library without them; otherwise they are downloaded.
+        """
+        prepare_libraries()
+        database = Database.open(None if db is None else os.fspath(db), pool_size=core_count() + 4)
+        try:
+            ensure_schema(database)
+            library = cls(database, model or os.environ.get("PLACEPRINT_MODEL"))
+            library.upgrade_index(progress)
+        except BaseException:
+            database.close()
+            raise
+        return library
+
+    def close(self) -> None:
+        self._spare.shutdown()
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def add(
+        self,
+        paths: Paths,
+        *,
+        place_from_folder: bool = False,
+        find_missing: bool = False,
+        executor: Executor | None = None,
+        threads: int | None = None,
+        progress: Progress = no_progress,
+    ) -> AddSummary:
+        """Add photos, folders and CSV manifests. A file that fails is listed in the summary, and the rest go on.
+
+        With `find_missing`, the files that have gone from these folders are listed, and `geotag` no longer uses them.
+        With an `executor`, such as a Dask client's, features are extracted there, `threads` photos at a time.
+        """
+        settings = self.uses_model(), self._model_folder
+
+        def describe(data: bytes) -> tuple[Features, bytes]:
+            if executor:
+                return executor.submit(describe_photo, data, *settings).result()
+            return describe_photo(data, *settings)
+
+        adding = Adding(
+            self.database,
+            self._vocabularies,
+            prepare=lambda: fetch_model(self._model_folder) if settings[0] and not executor else None,
+            describe=describe,
+            claim_settings=lambda connection: self._claim_settings(connection, use_model=settings[0]),
+            progress=progress,
+        )
+        return adding.run(
+            path_list(paths), place_from_folder=place_from_folder, find_missing=find_missing, threads=threads
+        )
+
+    def add_bytes(self, data: bytes, name: str, *, position: Position | None = None, place: str | None = None) -> Photo:
+        """Add a photo that is no file here, under the path upload/HASH/NAME. `position` overrides its own GPS.
+
+        If the library holds these bytes, that photo is returned as it is.
+        """
+        content_hash = hashlib.sha256(data).digest()
+        with reading(self.database) as connection:
+            if photo := catalogue.photo_with_content(connection, content_hash):
+                return photo
+        found = Found(path=Path("upload"), position=position, place=place_name(place or ""), sidecars=(), takeout=())
+        tags = read_tags(found, data)
+        arrival = arrival_of(path_text(f"upload/{content_hash.hex()[:12]}/{name}"), "upload", content_hash, tags)
+        if arrival.label.is_empty:
+            raise PhotoError(tags.problem or "the photo has no position; give it coordinates or a place")
+        use_model = self.uses_model()
+        features, thumbnail = describe_photo(data, use_model, self._model_folder)
+        with writing(self.database) as connection:
+            self._claim_settings(connection, use_model=use_model)
+            # Another command may have stored them meanwhile, or have left them waiting.
+            if not ((held := intake.held_photo(connection, content_hash)) and held.path):
+                intake.record(connection, [replace(arrival, features=features, thumbnail=thumbnail)])
+            indexing.update_index(connection, self._vocabularies)
+            if photo := catalogue.photo_with_content(connection, content_hash):
+                return photo
+            raise PhotoError("another command removed it meanwhile; add it again")
+
+    def find(self, path: PathLike) -> set[int]:
+        """The ids of the photos at a path: a file, a folder, or a manifest's files. They need not exist any more."""
+        paths = self.known_paths(path)
+        with reading(self.database) as connection:
+            return set(catalogue.ids_at_paths(connection, paths).values())
+
+    def known_paths(self, path: PathLike) -> set[str]:
+        """The files that the library knows at a path, as it lists them."""
+        named = [Path(path)]
+        if is_manifest(named[0]):
+            named = [row.path for row in scan_manifest(named[0]) if not isinstance(row, BadLine)]
+        spellings = [path, *map(absolute, named), *(each.absolute() for each in named)]
+        with reading(self.database) as connection:
+            listed = files.paths_at(connection, list(map(path_text, spellings)))
+            if listed or not os.fspath(path):
+                return listed
+            # Photos that an add reached through a linked subfolder are listed under the link.
+            folders = {Path(path).resolve(), absolute(Path(path).absolute())}
+            return {each for folder in folders for each in files.paths_under(connection, path_text(folder))}
+
+    def remove(self, paths: Paths) -> int:
+        """Forget the files at these paths, and return how many photos went with their last. No file is touched."""
+        each = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return self.remove_files({known for path in each for known in self.known_paths(path)})
+
+    def remove_files(self, known_paths: Collection[str]) -> int:
+        """The same for paths that `known_paths` gave."""
+        with writing(self.database) as connection:
+            return self._remove(connection, files.forget_files(connection, known_paths))
+
+    def remove_ids(self, photo_ids: Collection[int]) -> int:
+        """Remove these photos with all their files, and return how many there were."""
+        with writing(self.database) as connection:
+            return self._remove(connection, photo_ids)
+
+    def prune(self) -> int:
+        """Forget the files that `geotag` found missing and that have not come back. Returns how many photos went."""
+        with writing(self.database) as connection:
+            gone = [file.path for file in files.missing_files(connection) if not exists(file.path)]
+            return self._remove(connection, files.forget_files(connection, gone))
+
+    def _remove(self, connection: Connection, photo_ids: Collection[int]) -> int:
+        files.forget_manifest_rows(connection, photo_ids)
+        return indexing.remove_photos(connection, self._vocabularies, photo_ids)
+
+    def reindex(self, progress: Progress = no_progress) -> None:
+        """Train a new vocabulary and rebuild the postings from the stored features. Searches go on meanwhile."""
+        with writing(self.database) as connection:
+            indexing.update_index(connection, self._vocabularies, progress, retrain=True)
+        rebuild_indexes(self.database)
+
+    def upgrade_index(self, progress: Progress = no_progress) -> None:
+        """Rebuild an index that an earlier placeprint made. It needs no file, and a kill leaves the old index."""
+        with reading(self.database) as connection:
+            if not is_outdated(connection) or not self._may_record:
+                return
+        with writing(self.database) as connection:
+            indexing.update_index(connection, self._vocabularies, progress)
+
+    def locate(self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "") -> Answer:
+        """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError."""
+        data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
+        answer, _, _ = self.search_picture(decode(data), search)
+        answer = replace(answer, path=name if isinstance(photo, bytes) else os.fspath(photo))
+        self.record(answer, search)
+        return answer
+
+    def locate_all(
+        self, paths: Paths, search: Search = _DEFAULTS, progress: Progress = no_progress
+    ) -> Iterator[Answer]:
+        """Answers for photos, folders and manifests, in order, on every core. A bad file gets the status "error"."""
+        named, embedder = path_list(paths), self._embedder_for(search)
+        # A lone photo leaves a core free for the model.
+        spare = self._spare if len(named) == 1 and not named[0].is_dir() and not is_manifest(named[0]) else None
+
+        def locate(path: Path) -> Answer:
+            answer, _, _ = self._search_picture(decode(read_photo(path)), search, embedder, spare)
+            answer = replace(answer, path=str(path))
+            self.record(answer, search)
+            return answer
+
+        return locate_each(named, locate, progress)
+
+    def locate_picture(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> Answer:
+        """The answer for (h, w, 3) RGB pixels, on the calling thread. It is not kept in the history."""
+        return self._search_picture(picture, search, self._embedder_for(search), None)[0]
+
+    def search_picture(
+        self, picture: NDArray[np.uint8], search: Search = _DEFAULTS
+    ) -> tuple[Answer, Features, Verdict]:
+        """The same with the features and the verdict behind it, on two cores."""
+        return self._search_picture(picture, search, self._embedder_for(search), self._spare)
+
+    def locate_features(self, features: Features, search: Search = _DEFAULTS) -> Answer:
+        """The answer for features that are already extracted. It is not kept in the history."""
+        with self.snapshot(search) as snapshot:
+            return verdict_on(features, snapshot, search).answer(search)
+
+    @contextmanager
+    def snapshot(self, search: Search = _DEFAULTS) -> Iterator[Snapshot | None]:
+        """One unchanging view of the index, for composing a method from the stages. None if the library is empty."""
+        with reading(self.database) as connection:
+            stored = self._vocabularies.current(connection)
+            yield Snapshot(connection, stored, search) if stored else None
+
+    def record(self, answer: Answer, search: Search, question: str | None = None) -> None:
+        """Keep an answer in the history of estimates, if this role may write."""
+        if answer.status != "error" and self._may_record:
+            with transaction(self.database) as connection:
+                estimates.record_estimate(connection, answer, search.method, question)
+
+    def photos(self, *, after_id: int = 0, limit: int | None = None) -> Iterator[Photo]:
+        """The library's photos, in the order of their ids."""
+        while limit is None or limit > 0:
+            with reading(self.database) as connection:
+                page = catalogue.photos_after(connection, after_id, min(_PAGE, limit or _PAGE))
+            yield from page
+            if len(page) < _PAGE:
+                return
+            after_id, limit = page[-1].id, limit and limit - len(page)
+
+    def thumbnail(self, photo_id: int) -> bytes | None:
+        """A small JPEG of a library photo."""
+        with reading(self.database) as connection:
+            return load_thumbnails(connection, catalogue.photos_by_id(connection, [photo_id])).get(photo_id)
+
+    def features(self, photo_id: int) -> Features | None:
+        with reading(self.database) as connection:
+            return load_features(connection, catalogue.photos_by_id(connection, [photo_id])).get(photo_id)
+
+    def status(self) -> LibraryStatus:
+        with reading(self.database) as connection:
+            return catalogue.read_status(connection)
+
+    def embedder(self) -> Embedder | None:
+        """The library's model, loaded on first use. None for a library without one."""
+        return load_embedder(self._model_folder) if self.uses_model() else None
+
+    def uses_model(self) -> bool:
+        """Raises ModelError if the library was made with other settings than this program would use."""
+        with reading(self.database) as connection:
+            return self._uses_model(catalogue.read_settings(connection))
+
+    def _uses_model(self, settings: catalogue.LibrarySettings | None) -> bool:
+        asked = None if self._model == NO_MODEL else MODEL_NAME
+        if settings is None:
+            return asked is not None
+        if settings.features != FEATURE_SETTINGS:
+            raise ModelError(f"This library holds features of another kind ({settings.features}). Upgrade placeprint.")
+        if settings.model != asked and (self._model or settings.model):
+            raise ModelError(
+                f"This library was made with the model {settings.model or NO_MODEL}, and cannot be mixed with "
+                f"{asked or NO_MODEL}. Leave out --model, or make another library with --db."
+            )
+        return settings.model is not None
+
+    def _claim_settings(self, connection: Connection, *, use_model: bool) -> None:
+        """The first photo fixes the library's settings."""
+        settings = catalogue.read_settings(connection)
+        if settings is None:
+            catalogue.create_settings(connection, FEATURE_SETTINGS, MODEL_NAME if use_model else None)
+        elif self._uses_model(settings) != use_model:
+            raise ModelError("Another command has just made this library without the model. Run this one again.")
+
+    def _embedder_for(self, search: Search) -> Embedder | None:
+        return load_embedder(self._model_folder) if self.uses_model() and search.method == "default" else None
+
+    def _search_picture(
+        self, picture: NDArray[np.uint8], search: Search, embedder: Embedder | None, spare: Executor | None
+    ) -> tuple[Answer, Features, Verdict]:
+        features = extract_features(picture, embedder, spare)
+        with self.snapshot(search) as snapshot:
+            verdict = verdict_on(features, snapshot, search)
+        answer = verdict.answer(search)
+        return unless_placeless(answer, picture, features) if search.method == "default" else answer, features, verdict
+
+    @property
+    def _model_folder(self) -> Path | None:
+        return Path(self._model) if self._model and self._model != NO_MODEL else None
+
+    @cached_property
+    def _may_record(self) -> bool:
+        with transaction(self.database) as connection:
+            return estimates.may_record(connection)
+
+
+def unless_placeless(answer: Answer, picture: NDArray[np.uint8], features: Features) -> Answer:
+    reason = why_placeless(picture, features.keypoints)
+    return Answer(status="unknown", reason=reason, matches=answer.matches) if reason else answer
+
+
+def path_list(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

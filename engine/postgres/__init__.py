@@ -1,0 +1,1 @@
+"""The embedded server, and the only code that needs POSIX."""

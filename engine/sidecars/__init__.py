@@ -1,0 +1,1 @@
+"""Writes estimates beside photos, and takes them back."""

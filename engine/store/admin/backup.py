@@ -1,0 +1,55 @@
+"""Copies a whole library to a file and back."""
+
+from pathlib import Path
+
+from ...core.errors import DatabaseError
+from ...core.workers import Progress, no_progress
+from ..catalogue import read_settings
+from ..connection import Database
+from ..schema import refuse_unknown, stored_revision
+from ..table_indexes import without_hnsw
+from ..transactions import Connection, transaction, writing
+from .backup_file import Backup, new_backup
+from .backup_tables import load_tables, qualified, stored_tables, write_tables
+from .backup_upgrade import upgraded
+from .citus import reading_whole
+
+
+def back_up(database: Database, path: Path, *, replace: bool = False, progress: Progress = no_progress) -> int:
+    """Write one state of the library, at the revision that it has, and return how many photos it holds."""
+    refuse_unknown(revision := stored_revision(database))
+    with transaction(database) as connection:
+        tables = stored_tables(connection)
+    with new_backup(path, replace=replace) as file, reading_whole(database) as connection:
+        # Taken before the snapshot, this keeps a restore or a migration from changing the tables beneath it.
+        connection.execute(f"LOCK TABLE {', '.join(qualified(tables))} IN ACCESS SHARE MODE")
+        manifest = write_tables(connection, tables, file, progress)
+        if manifest.revision != revision:
+            raise DatabaseError("Another command has just upgraded the library. Run this one again.")
+    return manifest.photos
+
+
+def restore(database: Database, backup: Backup, *, replace: bool = False, progress: Progress = no_progress) -> None:
+    """Put the backup in the place of a library of today's revision, in one transaction."""
+    with transaction(database) as connection:
+        _refuse_filled(connection, replace)  # Before the upgrade's long work, and again under the lock.
+    with upgraded(database, backup, progress) as current, writing(database) as connection:
+        _refuse_filled(connection, replace)
+        tables = qualified(stored_tables(connection))
+        connection.execute(f"LOCK TABLE {', '.join(tables)}")
+        before = read_settings(connection)
+        with without_hnsw(connection):
+            load_tables(connection, current, progress)
+            progress("Building the HNSW indexes", 0, None)
+        # Past both the old library's count and the backup's, since caches key on it.
+        changes = before.changes if before else 0
+        connection.execute("UPDATE placeprint.settings SET changes = greatest(changes, %s) + 1", [changes])
+        # The first two have one row, and Citus cannot analyse them in the transaction that wrote it.
+        for table in tables[2:]:
+            connection.execute(f"ANALYZE {table}")
+
+
+def _refuse_filled(connection: Connection, replace: bool) -> None:
+    tables = ("photos", "estimates")
+    if not replace and any(connection.execute(f"SELECT FROM placeprint.{each} LIMIT 1").rowcount for each in tables):
+        raise DatabaseError("This library is not empty. Restore to another with --db, or add --replace.")
