@@ -64,8 +64,12 @@ def test_a_backup_migrates_nothing_and_restores_to_what_migrating_gives(release_
     run(release_url, "db", "backup", tmp_path / "before.zip")
     assert value(release_url, "SELECT version_num FROM placeprint.alembic_version") == "0003"
     run(release_url, "db", "upgrade")
+    # Each upgrade trains the vocabulary anew, at its own time.
+    same_time = "sql", "--write", "UPDATE vocabularies SET trained_at = '2000-01-01'"
+    run(release_url, *same_time)
     for backup in (tmp_path / "before.zip", HERE / "backup.zip"):
         run(url := create_database(), "db", "restore", backup)
+        run(url, *same_time)
         assert contents(url) == contents(release_url)
 
 
