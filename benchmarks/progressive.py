@@ -17,14 +17,13 @@ from matplotlib.figure import Figure
 from placeprint import Answer, Library, Search
 from placeprint.core.answers import Method
 from placeprint.core.workers import in_parallel
-from placeprint.library.library import unless_placeless
 from placeprint.photos.decode import decode, read_photo
 from placeprint.progressive.client import exchange_levels, to_library
 from placeprint.progressive.orders import USUAL_ORDERS, Order
 from placeprint.progressive.receiving import Reply, model_for, offer_of, receive, reply_to
 from placeprint.progressive.sending import Sender
 from placeprint.progressive.source import Source
-from placeprint.vision.features import Features
+from placeprint.vision.features import EXTRACTOR, Features
 
 from .photo_set import DEFAULT_FOLDER, UNKNOWN, Query, read_queries
 
@@ -77,8 +76,14 @@ def compare_with_whole(library: Library, queries: Sequence[Query], source_of: So
         sender = Sender(source, "default", model, USUAL_ORDERS["default"])
         replies = [reply for _, reply in exchange_levels(sender, to_library(library, Search(), model)) if reply]
         keypoints = source.describe(np.arange(len(source.detected)))
-        features = Features(keypoints=keypoints, saliency=source.itti_saliency, appearance=source.appearance)
-        answer = unless_placeless(library.locate_features(features), source.picture, features)
+        features = Features(
+            keypoints=keypoints,
+            saliency=source.itti_saliency,
+            appearance=source.appearance,
+            extractor=EXTRACTOR,
+            placeless=source.placeless,
+        )
+        answer = library.locate_features(features)
         size, received = query.path.stat().st_size, _json_bytes(answer.as_row())
         return Outcome(query=query, answer=answer, sent=size, received=received, requests=1), outcome_of(query, replies)
 

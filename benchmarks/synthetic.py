@@ -45,6 +45,8 @@ class Mixer:
             keypoints=Keypoints(size=donor.keypoints.size, geometry=geometry, descriptors=descriptors),
             saliency=donor.saliency,
             appearance=self._appearance(self._looks[first], self._looks[second]),
+            extractor=donor.extractor,
+            placeless=None,
         )
 
     def _appearance(self, first: Appearance, second: Appearance) -> Appearance:

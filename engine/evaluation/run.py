@@ -7,16 +7,13 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError, PlaceprintError
 from ..core.workers import Progress, in_parallel, no_progress
-from ..library.library import Library, PathLike, unless_placeless
+from ..library.library import Library, PathLike
 from ..photos.decode import decode, read_photo
 from ..store.catalogue import Photo
-from ..vision.features import Features, extract_features
+from ..vision.features import Features, completed, extract_features
 from .held_out import HeldOut
 from .metrics import DEEPEST_RANK, Trial
 from .report import Report
@@ -63,7 +60,7 @@ def evaluate(
             picture = decode(read_photo(query.path))
         except PhotoError as error:
             return _failed(query, str(error), searches)
-        return try_query(library, query, picture, extract_features(picture, embedder), searches)
+        return try_query(library, query, extract_features(picture, embedder), searches)
 
     def ask_photo(photo: Photo) -> list[Trial]:
         features, thumbnail = library.features(photo.id), library.thumbnail(photo.id)
@@ -71,7 +68,7 @@ def evaluate(
             return _failed(Query(path=Path(photo.path), known=False), "it has just left the library", searches)
         excluded = held_out.left_out(photo, features)
         narrowed = [replace(search, excluded=search.excluded | excluded) for search in searches]
-        return try_query(library, held_out.query(photo, excluded), decode(thumbnail), features, narrowed)
+        return try_query(library, held_out.query(photo, excluded), completed(features, decode(thumbnail)), narrowed)
 
     if queries:
         embedder = library.embedder() if uses_model and any(each.method == "default" for each in searches) else None
@@ -81,15 +78,11 @@ def evaluate(
     return run(ask_photo, photos)
 
 
-def try_query(
-    library: Library, query: Query, picture: NDArray[np.uint8], features: Features, searches: Sequence[Search]
-) -> list[Trial]:
+def try_query(library: Library, query: Query, features: Features, searches: Sequence[Search]) -> list[Trial]:
     """One trial for each search. Asking with no threshold keeps the guess, so that every threshold can be judged."""
     trials = []
     for search in searches:
         guess = library.locate_features(features, replace(search, min_confidence=0, matches=DEEPEST_RANK))
-        if search.method == "default":
-            guess = unless_placeless(guess, picture, features)
         trials.append(Trial(query=query, guess=replace(guess, path=str(query.path)), threshold=search.threshold))
     return trials
 

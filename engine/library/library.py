@@ -34,7 +34,7 @@ from ..store.table_indexes import rebuild_indexes
 from ..store.transactions import Connection, reading, transaction, writing
 from ..store.vocabularies import VocabularyCache, is_outdated
 from ..vision.appearance import Embedder
-from ..vision.features import FEATURE_SETTINGS, Features, extract_features, why_placeless
+from ..vision.features import FEATURE_SETTINGS, Features, extract_features
 from ..vision.model import MODEL_NAME, NO_MODEL, fetch_model, load_embedder
 from .adding import Adding, AddSummary, describe_photo, is_manifest
 from .arrivals import arrival_of
@@ -319,8 +319,7 @@ class Library:
         features = extract_features(picture, embedder, spare)
         with self.snapshot(search) as snapshot:
             verdict = verdict_on(features, snapshot, search)
-        answer = verdict.answer(search)
-        return unless_placeless(answer, picture, features) if search.method == "default" else answer, features, verdict
+        return verdict.answer(search), features, verdict
 
     @property
     def _model_folder(self) -> Path | None:
@@ -330,11 +329,6 @@ class Library:
     def _may_record(self) -> bool:
         with transaction(self.database) as connection:
             return estimates.may_record(connection)
-
-
-def unless_placeless(answer: Answer, picture: NDArray[np.uint8], features: Features) -> Answer:
-    reason = why_placeless(picture, features.keypoints)
-    return Answer(status="unknown", reason=reason, matches=answer.matches) if reason else answer
 
 
 def path_list(paths: Paths) -> list[Path]:

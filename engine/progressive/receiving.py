@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.answers import Answer, Method, Search
 from ..vision.appearance import Appearance
-from ..vision.features import FEATURE_SETTINGS, Features
+from ..vision.features import EXTRACTOR, FEATURE_SETTINGS, Features
 from ..vision.keypoints import MAX_KEYPOINTS, Keypoints
 from ..vision.model import MODEL_NAME
 from . import frames
@@ -51,7 +51,6 @@ class Received:
     """What a session's frames amount to."""
 
     features: Features
-    placeless: str | None
     last: bool
     size: int  # of the frames, in bytes
 
@@ -82,8 +81,13 @@ def receive(sent: Sequence[bytes], model: str | None) -> Received:
     saliency = [frames.unpack_saliency(data) for data in _all(levels, Section.SALIENCY)] or [_FLAT_SALIENCY]
     reasons = [frames.unpack_reason(data) for data in _all(levels, Section.PLACELESS)]
     return Received(
-        features=Features(keypoints=_keypoints(levels, frame_size), saliency=saliency[-1], appearance=appearance),
-        placeless=reasons[0] if reasons else None,
+        features=Features(
+            keypoints=_keypoints(levels, frame_size),
+            saliency=saliency[-1],
+            appearance=appearance,
+            extractor=EXTRACTOR,
+            placeless=reasons[0] if reasons else None,
+        ),
         last=levels[-1].last,
         size=size,
     )
@@ -92,12 +96,9 @@ def receive(sent: Sequence[bytes], model: str | None) -> Received:
 def reply_to(received: Received, library: "Library", search: Search) -> Reply:
     """Nothing is kept in the history."""
     answer = replace(library.locate_features(received.features, search), bytes_sent=received.size)
-    if received.placeless:
-        unknown = Answer(status="unknown", reason=received.placeless, matches=answer.matches, bytes_sent=received.size)
-        return Reply(answer=unknown, done=True)
     confident = answer.status == "located" and answer.confidence >= _EARLY_CONFIDENCE[search.method]
     # No confidence is low enough to give up on: some covers and paintings are recognised only at the last level.
-    if confident or received.last:
+    if confident or received.last or received.features.placeless:
         return Reply(answer=answer, done=True)
     appearance = received.features.appearance
     coarse_patches = appearance is not None and not appearance.is_whole

@@ -22,6 +22,13 @@ METHODS: dict[Method, Callable[[Features, Snapshot, Search], Verdict]] = {"defau
 
 
 def verdict_on(query: Features, snapshot: Snapshot | None, search: Search) -> Verdict:
+    verdict = _searched(query, snapshot, search)
+    if query.placeless and search.method == "default":
+        return replace(verdict, spot=None, confidence=0.0, radius_m=None, doubt=query.placeless)
+    return verdict
+
+
+def _searched(query: Features, snapshot: Snapshot | None, search: Search) -> Verdict:
     if snapshot is None:
         return Verdict(matches=[], doubt="the library is empty")
     if snapshot.allowed == []:

@@ -1,14 +1,14 @@
 """Stores and loads each photo's features."""
 
-import struct
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pgvector import HalfVector
 
 from ..vision.appearance import WIDTH, Appearance
-from ..vision.features import Features
+from ..vision.features import FIRST_EXTRACTOR, Features
 from ..vision.keypoints import PLANE_BYTES, Keypoints
 from .transactions import Connection, copy_rows, integers
 
@@ -24,15 +24,13 @@ _COLUMNS = {
     "patch_columns": "int2",
     "thumbnail": "bytea",
 }
-# pgvector's binary form of a halfvec: the length, two unused bytes, then big-endian halves.
-_HALFVEC_HEADER = struct.pack(">HH", WIDTH, 0)
 
 
 def store_features(connection: Connection, photos: Mapping[int, tuple[Features, bytes]]) -> None:
     """Each photo's features and thumbnail, by its id."""
     copy_rows(connection, "features", _COLUMNS, (_row(photo_id, *photo) for photo_id, photo in photos.items()))
     embeddings = (
-        (photo_id, _HALFVEC_HEADER + features.appearance.embedding.astype(">f2").tobytes())
+        (photo_id, HalfVector(features.appearance.embedding).to_binary())
         for photo_id, (features, _) in photos.items()
         if features.appearance
     )
@@ -74,7 +72,13 @@ def load_appearances(connection: Connection, photo_ids: Collection[int]) -> dict
 def load_features(connection: Connection, photo_ids: Collection[int]) -> dict[int, Features]:
     saliency, appearances = load_saliency(connection, photo_ids), load_appearances(connection, photo_ids)
     return {
-        photo_id: Features(keypoints=keypoints, saliency=saliency[photo_id], appearance=appearances.get(photo_id))
+        photo_id: Features(
+            keypoints=keypoints,
+            saliency=saliency[photo_id],
+            appearance=appearances.get(photo_id),
+            extractor=FIRST_EXTRACTOR,
+            placeless=None,
+        )
         for photo_id, keypoints in load_keypoints(connection, photo_ids).items()
         if photo_id in saliency
     }
@@ -91,7 +95,7 @@ def load_thumbnails(connection: Connection, photo_ids: Collection[int]) -> dict[
 
 
 def unpack_embedding(halfvec: bytes) -> NDArray[np.float32]:
-    return np.frombuffer(halfvec, ">f2", offset=len(_HALFVEC_HEADER)).astype(np.float32)
+    return np.asarray(HalfVector.from_binary(halfvec).to_numpy(), np.float32)
 
 
 def _select(connection: Connection, columns: str, photo_ids: Collection[int], join: str = "") -> list[Any]:

@@ -1,7 +1,7 @@
 """All that placeprint keeps of a picture: enough to match it and to rebuild every index without the file."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,9 @@ from .saliency import itti_saliency
 
 # A library records this. Change it whenever new features stop being comparable with stored ones.
 FEATURE_SETTINGS = "rootsift-2bit-1000/itti/patches-224x384"
+# Version 1, of placeprint 0.1.0, did not record whether a picture is placeless.
+FIRST_EXTRACTOR = f"{FEATURE_SETTINGS}@1"
+EXTRACTOR = f"{FEATURE_SETTINGS}@2"
 
 _THUMBNAIL_SIDE = 256
 _FEWEST_KEYPOINTS = 12
@@ -24,6 +27,8 @@ class Features:
     keypoints: Keypoints
     saliency: NDArray[np.uint8]  # (h / 16, w / 16) the Itti-Koch-Niebur map
     appearance: Appearance | None  # None without the model
+    extractor: str  # the name and version of what made them, as NAME@VERSION
+    placeless: str | None  # why the picture can show no place
 
 
 def extract_features(picture: NDArray[np.uint8], embedder: Embedder | None, spare: Executor | None = None) -> Features:
@@ -31,7 +36,17 @@ def extract_features(picture: NDArray[np.uint8], embedder: Embedder | None, spar
     pending = spare.submit(embedder.describe, picture) if spare and embedder else None
     keypoints, saliency = detect_keypoints(picture), itti_saliency(picture)
     appearance = pending.result() if pending else embedder.describe(picture) if embedder else None
-    return Features(keypoints=keypoints, saliency=saliency, appearance=appearance)
+    placeless = why_placeless(picture, keypoints)
+    return Features(
+        keypoints=keypoints, saliency=saliency, appearance=appearance, extractor=EXTRACTOR, placeless=placeless
+    )
+
+
+def completed(features: Features, picture: NDArray[np.uint8]) -> Features:
+    """Stored features, fit to search with. What their extractor did not record is judged from the thumbnail."""
+    if features.extractor != FIRST_EXTRACTOR:
+        return features
+    return replace(features, placeless=why_placeless(picture, features.keypoints))
 
 
 def make_thumbnail(picture: NDArray[np.uint8], side: int = _THUMBNAIL_SIDE) -> bytes:
