@@ -3,14 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.workers import Progress, batched, in_parallel, no_progress
-from ..index.packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, pack_phrases, pack_words
-from ..index.phrases import find_phrases
+from ..index.entries import Entry, index_entry
+from ..index.packing import KINDS, Kind, Postings, distinct_terms
 from ..index.regions import Regions
 from ..index.vlad import Codebook, sample_patches, train_codebook
 from ..index.vocabulary import TRAINING_PHOTOS, Vocabulary, train_vocabulary
@@ -31,29 +30,14 @@ from .segments import (
 from .transactions import Connection, copy_rows, integers, new_ids
 from .vocabularies import StoredVocabulary, VocabularyCache, drop_vocabulary, is_outdated, store_vocabulary
 
+LABELLED = "EXISTS (SELECT FROM placeprint.labels WHERE photo_id = id)"
+
 # From about here the vocabulary has its full size, and more photos only move it a little.
 _MATURE_PHOTOS = 1000
 _PHOTOS_AT_ONCE = 128
 _REGION_COLUMNS = {"photo_id": "int4", "region": "int2"} | dict.fromkeys(
     ("x", "y", "saliency", "share", "weight"), "float4"
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Entry:
-    """All that one photo puts in the index."""
-
-    photo_id: int
-    regions: Regions
-    postings: dict[Kind, Postings]
-
-
-def index_entry(photo_id: int, keypoints: Keypoints, saliency: NDArray[np.uint8], vocabulary: Vocabulary) -> Entry:
-    """Queries go through this too, so that their terms are made exactly as the library's are."""
-    assignment = vocabulary.assign(keypoints.vectors)
-    phrases = find_phrases(keypoints, assignment, vocabulary.idf, saliency)
-    postings = {PHRASES: pack_phrases(phrases, photo_id), WORDS: pack_words(assignment.words, vocabulary.idf, photo_id)}
-    return Entry(photo_id=photo_id, regions=phrases.regions, postings=postings)
 
 
 def stored_entries(connection: Connection, photo_ids: Sequence[int], vocabulary: Vocabulary) -> Iterator[list[Entry]]:
@@ -76,12 +60,13 @@ def update_index(
 ) -> float:
     """Remove superseded photos and index waiting ones, retraining if need be. Returns the seconds spent training."""
     _delete(connection, _ids(connection, "superseded"))
-    waiting = _ids(connection, "segment_id IS NULL")
+    unindex(connection, _ids(connection, f"segment_id IS NOT NULL AND NOT {LABELLED}"))
+    waiting = _ids(connection, f"segment_id IS NULL AND {LABELLED}")
     total = len(waiting) + sum(segment.photos for segment in list_segments(connection))
     stored = None if retrain or is_outdated(connection) else cache.current(connection)
     seconds = 0.0
     if stored is None or _is_outgrown(stored.photos, total) or (waiting and _is_starved(stored)):
-        waiting = _ids(connection, "true")
+        waiting = _ids(connection, LABELLED)
         drop_vocabulary(connection)
         if not waiting:
             return seconds
@@ -175,9 +160,26 @@ def _region_rows(regions: Regions) -> list[list[float]]:
     return list(np.column_stack([regions.centres, regions.saliency, regions.share, regions.weights]).tolist())
 
 
+def unindex(connection: Connection, photo_ids: Collection[int]) -> None:
+    """Take the photos out of the index. They keep their features, and those with a label wait to be indexed again."""
+    if found := _prune(connection, photo_ids):
+        for table in ("terms", "regions", "codes"):
+            connection.execute(f"DELETE FROM placeprint.{table} WHERE photo_id = ANY(%s::integer[])", [integers(found)])
+        connection.execute(
+            "UPDATE placeprint.photos SET segment_id = NULL WHERE id = ANY(%s::integer[])", [integers(found)]
+        )
+
+
 def _delete(connection: Connection, photo_ids: Collection[int]) -> int:
+    if found := _prune(connection, photo_ids):
+        forget_estimates(connection, found)
+        connection.execute("DELETE FROM placeprint.photos WHERE id = ANY(%s::integer[])", [integers(found)])
+    return len(found)
+
+
+def _prune(connection: Connection, photo_ids: Collection[int]) -> list[int]:
     if not photo_ids:
-        return 0
+        return []
     query = "SELECT id, segment_id FROM placeprint.photos WHERE id = ANY(%s::bigint[])"
     by_segment = defaultdict(list)
     for photo_id, segment_id in connection.execute(query, [integers(photo_ids)]):
@@ -186,10 +188,8 @@ def _delete(connection: Connection, photo_ids: Collection[int]) -> int:
         if segment.id in by_segment:
             prune_segment(connection, segment, by_segment[segment.id])
     found = [photo_id for members in by_segment.values() for photo_id in members]
-    forget_estimates(connection, found)
-    connection.execute("DELETE FROM placeprint.photos WHERE id = ANY(%s::integer[])", [integers(found)])
     count_change(connection)
-    return len(found)
+    return found
 
 
 def _ids(connection: Connection, condition: str) -> list[int]:

@@ -9,7 +9,10 @@ from placeprint import Library
 from placeprint.index.packing import KINDS
 from placeprint.store import segments
 from placeprint.store.admin.health import check_library
+from placeprint.store.indexing import update_index
 from placeprint.store.tables import metadata
+from placeprint.store.transactions import writing
+from placeprint.store.vocabularies import VocabularyCache
 from support.albums import album, labels, put, scene
 from support.photo_files import encode, exif_block, gps_tags
 
@@ -136,3 +139,27 @@ def test_remove_clears_what_an_interrupted_add_left_of_an_edited_file(plain, tmp
         plain.add(tmp_path, progress=interrupt)
     plain.remove(photos[0])
     assert set(labels(plain)) == {"1.jpg", "2.jpg", "3.jpg"}
+
+
+def test_exactly_the_labelled_photos_are_indexed(library):
+    def change(*statements, retrain=False):
+        with writing(library.database) as connection:
+            for statement in statements:
+                connection.execute(statement)
+            update_index(connection, VocabularyCache(), retrain=retrain)
+        health = check_library(library.database)
+        assert (health.problems, health.waiting) == ((), 0)
+        return health.photos
+
+    def tables_with(photo_id):
+        query = "SELECT 1 FROM placeprint.{} WHERE photo_id = %s"
+        tables = "features", "embeddings", "terms", "regions", "codes"
+        return {table for table in tables if select(library, query.format(table), photo_id)}
+
+    assert change("DELETE FROM placeprint.labels WHERE photo_id IN (2, 3)") == 10
+    assert (tables_with(2), segment_sizes(library)) == ({"features", "embeddings"}, [10])
+    bare = [f"DELETE FROM placeprint.{table} WHERE photo_id = 3" for table in ("features", "embeddings")]
+    assert change(*bare, retrain=True) == 10
+    assert (trained_on(library), tables_with(2)) == ([10], {"features", "embeddings"})
+    assert change("INSERT INTO placeprint.labels (photo_id, place) VALUES (2, 'Back')") == 11
+    assert len(tables_with(2)) == 5

@@ -18,7 +18,7 @@ DAMAGE = {
         [f"UPDATE placeprint.postings SET data = data || substring(data FOR 17) WHERE {FIRST_BLOCK}"],
         "postings do not match",
     ),
-    "wrong codes": (
+    "wrong codes of phrases": (
         ["UPDATE placeprint.postings SET data = set_byte(data, 0, 255) WHERE kind = 0"],
         "postings do not match",
     ),
@@ -31,6 +31,12 @@ DAMAGE = {
     "no terms": (["DELETE FROM placeprint.terms WHERE photo_id = 2"], "postings and terms disagree"),
     "moved region": (["UPDATE placeprint.regions SET x = x + 50 WHERE photo_id = 2"], "regions do not match"),
     "no regions": (["DELETE FROM placeprint.regions WHERE photo_id = 2"], "regions do not match"),
+    "no code": (["DELETE FROM placeprint.codes WHERE photo_id = 2"], "does not match their features: 1 (id 2)"),
+    "wrong code": (
+        ["UPDATE placeprint.codes SET code = code << 1 WHERE photo_id = 2"],
+        "code is missing or does not match their features: 1 (id 2)",
+    ),
+    "no index of codes": (["DROP INDEX placeprint.codes_nearest"], "codes_nearest is missing"),
     "count": (["UPDATE placeprint.segments SET photos = 5"], "wrong count"),
     "no segment": (["DELETE FROM placeprint.segments"], "segment is missing"),
     "no vocabulary": (["DELETE FROM placeprint.vocabularies"], "vocabulary is missing"),
@@ -80,7 +86,6 @@ def test_damage_is_reported_and_reindex_repairs_it(town_url, name):
         "DELETE FROM placeprint.features",
         "UPDATE placeprint.features SET descriptors = substring(descriptors FROM 3)",
         "DELETE FROM placeprint.embeddings",
-        "DELETE FROM placeprint.labels",
     ],
 )
 def test_what_only_the_file_can_give_back_is_told_apart(library, town_url, statement):

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from placeprint import Library
 from placeprint.core.earth import Position, metres_between
+from placeprint.index.entries import index_entry
 from placeprint.index.packing import PHRASES, WORDS, terms_of
 from placeprint.index.phrases import find_phrases
 from placeprint.search.phrase_scores import sen_scores
-from placeprint.store.indexing import index_entry
 from support.databases import SQL_PAGE, query, value
 
 VIEWS = {

@@ -68,19 +68,20 @@ def check_library(database: Database, progress: Progress = no_progress) -> Healt
         members: dict[int | None, list[int]] = {}
         for photo_id, segment_id in connection.execute("SELECT id, segment_id FROM placeprint.photos ORDER BY id"):
             members.setdefault(segment_id, []).append(photo_id)
-        waiting = members.pop(None, [])
+        labelled = set(_ids(connection, "SELECT photo_id FROM placeprint.labels"))
+        waiting = labelled.intersection(members.pop(None, []))
         indexed = {segment_id: ids for segment_id, ids in members.items() if segment_id is not None}
         unusable = _ids(connection, _UNUSABLE_FEATURES)
         findings = _audit(connection, indexed, set(unusable), progress)
         rounded = findings.pop(Finding.ROUNDED, [])
         problems = [
-            *(f"{_listed(what, ids)}. {_ADD_AGAIN}" for what, ids in _losses(connection, unusable) if ids),
+            *(f"{_listed(what, ids)}. {_ADD_AGAIN}" for what, ids in _losses(connection, unusable, labelled) if ids),
             *(f"{_listed(what, ids)}. {_REINDEX}" for what, ids in _misfits(connection, indexed) if ids),
             *(f"{_listed(what, ids)}. {_REINDEX}" for what, ids in findings.items()),
             *(f"{what}. {_REINDEX}" for what in _index_faults(connection)),
         ]
         return Health(
-            photos=sum(map(len, indexed.values())),
+            photos=len(labelled) - len(waiting),
             waiting=len(waiting),
             segments=len(list_segments(connection)),
             rounded=len(rounded),
@@ -88,12 +89,16 @@ def check_library(database: Database, progress: Progress = no_progress) -> Healt
         )
 
 
-def _losses(connection: Connection, unusable: list[int]) -> Iterator[tuple[str, list[int]]]:
-    yield "Photos with missing or damaged features", unusable
-    yield "Photos without a position or place", _ids(connection, _WITHOUT_ROW.format("labels"))
+def _losses(connection: Connection, unusable: list[int], labelled: set[int]) -> Iterator[tuple[str, list[int]]]:
+    """A photo without a label is not indexed, and need not have features."""
+    described = labelled.union(_ids(connection, "SELECT photo_id FROM placeprint.features"))
+    yield "Photos with missing or damaged features", [each for each in unusable if each in described]
     yield "Photos without a file", _ids(connection, _WITHOUT_ROW.format("files"))
     if connection.execute("SELECT FROM placeprint.settings WHERE model IS NOT NULL").rowcount:
-        yield "Photos without an embedding", _ids(connection, _WITHOUT_ROW.format("embeddings"))
+        yield (
+            "Photos without an embedding",
+            sorted(labelled.intersection(_ids(connection, _WITHOUT_ROW.format("embeddings")))),
+        )
 
 
 def _misfits(connection: Connection, members: dict[int, list[int]]) -> Iterator[tuple[str, list[int]]]:

@@ -11,9 +11,10 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from ...index.entries import Entry
 from ...index.packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, terms_of
 from ...index.vocabulary import Vocabulary
-from ..indexing import Entry, stored_entries
+from ..indexing import stored_entries
 from ..segments import Segment
 from ..transactions import Connection, integers
 
