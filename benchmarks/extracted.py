@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from placeprint.core.workers import in_parallel
 from placeprint.evaluation.truth import Query
-from placeprint.library.adding import describe_photo
 from placeprint.photos.decode import read_photo
+from placeprint.vision.extractor import describe_photo, new_extractor
 from placeprint.vision.features import Features
 
 
 def query_features(queries: Sequence[Query]) -> list[Features]:
-    return list(in_parallel(lambda query: describe_photo(read_photo(query.path), True, None)[0], queries))
+    return list(in_parallel(lambda query: describe_photo(read_photo(query.path), new_extractor(None))[0], queries))
 
 
 def fresh(features: Features) -> Features:

@@ -1,6 +1,7 @@
 """Fits the weights that tell which way up a picture is, on library photos that no query shows."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import click
@@ -11,20 +12,21 @@ from scipy.special import log_softmax
 
 from placeprint.core.workers import in_parallel
 from placeprint.photos.decode import decode, read_photo
-from placeprint.vision.appearance import turn_cues
-from placeprint.vision.model import load_embedder
+from placeprint.vision.dinov2 import load_dinov2, turn_cues
 
 from .photo_set import DEFAULT_FOLDER, distractors
 
 WEIGHTS_FILE = Path(__file__).parents[1] / "engine" / "vision" / "upright.json"
 _PENALTY = 2e-4
 
+_model = cache(load_dinov2)
+
 
 def cues_of(sample: tuple[Path, int]) -> NDArray[np.float32]:
     """(4, 768) for the photo turned clockwise, rolled so that the turn that undoes it comes first."""
     path, turns = sample
     picture = np.ascontiguousarray(np.rot90(decode(read_photo(path)), -turns))
-    return np.roll(turn_cues(load_embedder().tokens(picture)), -turns, axis=0)
+    return np.roll(turn_cues(_model().tokens(picture)), -turns, axis=0)
 
 
 def fit(cues: NDArray[np.float32]) -> NDArray[np.float64]:

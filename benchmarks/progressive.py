@@ -15,11 +15,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from placeprint import Answer, Library, Search
-from placeprint.core.answers import Method
+from placeprint.core.answers import DEFAULT, METHODS, MethodName, Order
 from placeprint.core.workers import in_parallel
 from placeprint.photos.decode import decode, read_photo
 from placeprint.progressive.client import exchange_levels, to_library
-from placeprint.progressive.orders import USUAL_ORDERS, Order
 from placeprint.progressive.receiving import Reply, model_for, offer_of, receive, reply_to
 from placeprint.progressive.sending import Sender
 from placeprint.progressive.source import Source
@@ -73,7 +72,7 @@ def compare_with_whole(library: Library, queries: Sequence[Query], source_of: So
 
     def both(query: Query) -> tuple[Outcome, Outcome]:
         source = source_of(query)
-        sender = Sender(source, "default", model, USUAL_ORDERS["default"])
+        sender = Sender(source, "default", model, DEFAULT.require_progression().order)
         replies = [reply for _, reply in exchange_levels(sender, to_library(library, Search(), model)) if reply]
         keypoints = source.describe(np.arange(len(source.detected)))
         features = Features(
@@ -91,7 +90,7 @@ def compare_with_whole(library: Library, queries: Sequence[Query], source_of: So
     return {"the JPEG": list(whole), "progressive": list(progressive)}
 
 
-def trace_orders(library: Library, queries: Sequence[Query], source_of: SourceOf, method: Method) -> Curves:
+def trace_orders(library: Library, queries: Sequence[Query], source_of: SourceOf, method: MethodName) -> Curves:
     """Every level is sent, even after a confident answer, and the second always carries keypoints."""
     model, search = model_for(offer_of(library), method), Search(method=method)
 
@@ -156,9 +155,9 @@ def print_figures(name: str, outcomes: Sequence[Outcome]) -> None:
             print(f"    {rate // 1000} kbit/s: median {median:.2f} s, nine in ten within {slow:.2f} s")
 
 
-def draw(queries: Sequence[Query], curves: dict[Method, Curves]) -> Figure:
+def draw(queries: Sequence[Query], curves: dict[MethodName, Curves]) -> Figure:
     figure = Figure(figsize=(11, 3.9), dpi=110, layout="constrained")
-    panels: list[tuple[Method, str, str]] = [
+    panels: list[tuple[MethodName, str, str]] = [
         ("mvss", "top1", "mvss: best match right"),
         ("default", "top1", "default: best match right"),
         ("default", "right", "default: located and right"),
@@ -179,7 +178,7 @@ def draw(queries: Sequence[Query], curves: dict[Method, Curves]) -> Figure:
     return figure
 
 
-def report_orders(queries: Sequence[Query], curves: dict[Method, Curves], plot: Path) -> None:
+def report_orders(queries: Sequence[Query], curves: dict[MethodName, Curves], plot: Path) -> None:
     for order in ORDERS:
         print_figures(f"mvss in {order} order", stopped(queries, curves["mvss"][order]))
     draw(queries, curves).savefig(plot)
@@ -204,12 +203,13 @@ def main() -> None:
     with Library.open(arguments.library) as library:
 
         def source_of(query: Query) -> Source:
-            return Source(decode(read_photo(query.path)), library.embedder())
+            return Source(decode(read_photo(query.path)), library.extractor().embedder())
 
         for name, outcomes in compare_with_whole(library, queries, source_of).items():
             print_figures(name, outcomes)
         sample = sample_of(queries, arguments.every)
-        curves = {method: trace_orders(library, sample, source_of, method) for method in USUAL_ORDERS}
+        served = [method.name for method in METHODS.values() if method.progression]
+        curves = {name: trace_orders(library, sample, source_of, name) for name in served}
     report_orders(sample, curves, arguments.plot)
 
 

@@ -38,7 +38,9 @@ def answers_to(library: Library, features: Sequence[Features]) -> list[Answer]:
 
 def altered(library: Library, queries: Sequence[Query], name: str) -> str:
     def answer(number: int) -> Answer:
-        return library.locate_picture(ALTERATIONS[name](decode(read_photo(queries[number].path)), number))
+        return library.locate_features(
+            library.extract(ALTERATIONS[name](decode(read_photo(queries[number].path)), number))
+        )
 
     return table_row(name, accuracy(queries, list(in_parallel(answer, range(len(queries))))))
 

@@ -40,7 +40,7 @@ def enlarged(path: Path, folder: Path) -> Path:
 def time_adding(db: Path, manifest: Path, peer: Peer) -> None:
     paths = [row.path for row in read_manifest(manifest)]
     with Library.open(db) as library:
-        library.embedder()
+        library.extractor().embedder()
         started = time.perf_counter()
         training = library.add(manifest).training_seconds
         adding, status = time.perf_counter() - started - training, library.status()

@@ -13,9 +13,11 @@ import httpx
 from PIL import Image
 
 from .core.answers import Answer, Search
+from .core.earth import Position
 from .core.errors import PhotoError, ServiceError
 from .core.hosts import is_loopback
 from .core.local_tokens import find_service
+from .core.options import options_of
 from .core.workers import Progress, no_progress
 from .library.batch import locate_each
 from .photos.decode import decode, read_photo
@@ -119,10 +121,11 @@ def search_parameters(search: Search) -> dict[str, str | float]:
     """A search as the service's query parameters."""
     if search.excluded:
         raise ValueError("a service cannot leave photos out of a search")
-    near = search.near and f"{search.near.latitude},{search.near.longitude}"
-    names = "method", "min_confidence", "within_km", "k", "distance", "matches"
-    changed = {name: getattr(search, name) for name in names if getattr(search, name) != getattr(_DEFAULTS, name)}
-    return changed | ({"near": near} if near else {})
+    values = {each.name: value for each in options_of(Search) if (value := getattr(search, each.name)) != each.default}
+    return {
+        name: f"{value.latitude},{value.longitude}" if isinstance(value, Position) else value
+        for name, value in values.items()
+    }
 
 
 def _sign_for_own_service(request: httpx.Request) -> None:

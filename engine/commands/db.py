@@ -1,19 +1,13 @@
 """The commands that look after the database."""
 
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from ..core.errors import DatabaseError
 from .messages import progress_bar, say
 from .options import Target
 from .output import format_option, print_rows
-
-if TYPE_CHECKING:
-    from ..store.connection import Database
 
 
 @click.group()
@@ -30,9 +24,9 @@ def url(target: Target) -> None:
     Example:
       psql "$(placeprint db url)"
     """
-    with target.open_existing() as library:
-        library.database.keep_running()
-        click.echo(library.database.url)
+    with progress_bar() as progress:
+        address = target.admin(progress).url()
+    click.echo(address)
 
 
 @db.command()
@@ -44,9 +38,7 @@ def stop(target: Target) -> None:
     Example:
       placeprint db stop
     """
-    from ..store.connection import stop_embedded
-
-    say("Stopped." if stop_embedded(target.db) else "It was not running.")
+    say("Stopped." if target.admin().stop() else "It was not running.")
 
 
 @db.command()
@@ -58,10 +50,9 @@ def upgrade(target: Target) -> None:
     Example:
       placeprint db upgrade
     """
-    from ..store.schema import stored_revision
-
-    with target.open() as library:
-        say(f"The schema is at revision {stored_revision(library.database)}.")
+    with progress_bar() as progress:
+        revision = target.admin(progress).upgrade()
+    say(f"The schema is at revision {revision}.")
 
 
 @db.command()
@@ -89,10 +80,8 @@ def check(target: Target, row_format: str) -> None:
     Example:
       placeprint db check || placeprint db reindex
     """
-    from ..store.admin.health import check_library
-
-    with target.open_existing() as library, progress_bar() as progress:
-        health = check_library(library.database, progress)
+    with progress_bar() as progress:
+        health = target.admin(progress).check()
     row = {"healthy": health.healthy} | asdict(health)
     print_rows([row], row_format, [column for column in row if column != "problems"])
     for problem in health.problems:
@@ -112,32 +101,9 @@ def backup(target: Target, file: Path, replace: bool) -> None:
     Example:
       placeprint db backup library.zip
     """
-    from ..store.admin.backup import back_up
-    from ..store.connection import Database
-
-    with Database.open(target.db, create=False) as database, progress_bar() as progress:
-        if replace and file.is_file():
-            _refuse_emptying(database, file)
-        photos = back_up(database, file, replace=replace, progress=progress)
+    with progress_bar() as progress:
+        photos = target.admin(progress).backup(file, replace=replace)
     say(f"{photos} photos written to {file}")
-
-
-def _refuse_emptying(database: "Database", file: Path) -> None:
-    """An `add` or a `serve` with the same mistyped --db leaves an empty library behind."""
-    from ..store.admin.backup_file import open_backup
-    from ..store.transactions import reading
-
-    with reading(database) as connection:
-        if connection.execute("SELECT FROM placeprint.photos LIMIT 1").rowcount:
-            return
-    saved = 0
-    # Whether any other file may be replaced is for the backup itself to say.
-    with suppress(DatabaseError), open_backup(file) as earlier:
-        saved = earlier.manifest.photos
-    if saved:
-        raise DatabaseError(
-            f"This library is empty, so {file} keeps its {saved} photos. Check --db, or choose another name."
-        )
 
 
 @db.command()
@@ -151,13 +117,9 @@ def restore(target: Target, file: Path, replace: bool) -> None:
     Example:
       placeprint --db postgresql:///photos db restore library.zip
     """
-    from ..store.admin import backup
-    from ..store.admin.backup_file import open_backup
-
-    with open_backup(file) as opened, target.open() as library, progress_bar() as progress:
-        backup.restore(library.database, opened, replace=replace, progress=progress)
-        library.upgrade_index(progress)
-    say(f"{opened.manifest.photos} photos restored")
+    with progress_bar() as progress:
+        photos = target.admin(progress).restore(file, replace=replace)
+    say(f"{photos} photos restored")
 
 
 @db.command()
@@ -169,7 +131,6 @@ def distribute(target: Target) -> None:
     Example:
       placeprint --db postgresql://coordinator/photos db distribute
     """
-    from ..store.admin import citus
-
-    with target.open_existing() as library:
-        say("Distributed." if citus.distribute(library.database) else "It was distributed already.")
+    with progress_bar() as progress:
+        changed = target.admin(progress).distribute()
+    say("Distributed." if changed else "It was distributed already.")

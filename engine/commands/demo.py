@@ -26,7 +26,6 @@ def demo(target: Target, row_format: str) -> None:
       placeprint demo
     """
     from ..demo.scenes import scene_name, scene_position, write_scene
-    from ..store.connection import stop_embedded
 
     say("These photos are synthetic: rendered views of an imaginary town. The pipeline that locates them is real.")
     say(f"The library gets two views each of {len(_KNOWN_PLACES)} places. Then it is asked about six new views.")
@@ -36,12 +35,13 @@ def demo(target: Target, row_format: str) -> None:
             for view in (0, 1):
                 write_scene(folder / "known" / scene_name(place) / f"{view}.jpg", place, view, geotagged=True)
         asked = [write_scene(folder / f"{place}.jpg", place, 2, geotagged=False) for place in _ASKED_PLACES]
+        temporary = replace(target, db=str(folder / "library"))
         try:
-            with replace(target, db=str(folder / "library")).open() as library, progress_bar() as progress:
+            with temporary.open() as library, progress_bar() as progress:
                 summary = library.add(folder / "known", place_from_folder=True, progress=progress)
                 answers = list(library.locate_all(asked, progress=progress))
         finally:
-            stop_embedded(folder / "library")
+            temporary.admin().stop()
     report_added(summary)
     rows = [
         answer.as_row()

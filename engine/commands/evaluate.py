@@ -5,11 +5,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import click
 
-from ..core.answers import Method, Search
+from ..core.answers import DEFAULT, METHODS, MethodName, Search
 from .destinations import Destination
 from .messages import progress_bar, say
 from .options import Target, search_options
@@ -47,9 +47,9 @@ _TRIAL_COLUMNS = ("method", "path", "outcome", "expected", "guess", "confidence"
 @click.option(
     "--method",
     "methods",
-    type=click.Choice(get_args(Method)),
+    type=click.Choice(METHODS),
     multiple=True,
-    default=["default"],
+    default=[DEFAULT.name],
     help="Repeat it to compare methods side by side.",
 )
 @search_options("min_confidence", "k", "distance")
@@ -83,7 +83,7 @@ def evaluate(
     target: Target,
     *,
     manifest: Path | None,
-    methods: tuple[Method, ...],
+    methods: tuple[MethodName, ...],
     search: Search,
     sample: int | None,
     tolerance_m: float,

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ..core.answers import Answer, Search
-from ..progressive.orders import NO_SEN, Order
+from ..core.answers import METHODS, Answer, Order, Search
 from .messages import progress_bar, say
 from .options import ANSWER_COLUMNS, Target, paths_argument, search_options
 from .output import format_option, print_rows
@@ -51,8 +50,11 @@ def locate(
     """
     if order and not progressive:
         raise click.UsageError("--order needs --progressive")
-    if progressive and search.method == "sen":
-        raise click.UsageError(NO_SEN)
+    if progressive:
+        try:
+            METHODS[search.method].require_progression()
+        except ValueError as error:
+            raise click.UsageError(str(error)) from error
     source: Library | Client
     if server is None:
         source = target.open_existing()

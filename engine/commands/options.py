@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ..core.answers import MIN_CONFIDENCE, Distance, Method, Search
+from ..core.answers import Search
 from ..core.earth import Position
+from ..core.options import Declared, options_of
+from ..core.workers import Progress, no_progress
 from .messages import progress_bar
 
 if TYPE_CHECKING:
+    from ..library.admin import Admin
     from ..library.library import Library
 
 Command = Callable[..., Any]
@@ -27,19 +30,21 @@ class Target:
     db: str | None
     model: str | None
 
-    def open(self) -> "Library":
+    def open(self, *, create: bool = True) -> "Library":
         """The library, which is set up if it is new. Only for commands that can fill it."""
         from ..library.library import Library
 
         with progress_bar() as progress:
-            return Library.open(self.db, model=self.model, progress=progress)
+            return Library.open(self.db, model=self.model, create=create, progress=progress)
 
     def open_existing(self) -> "Library":
         """The library, or a DatabaseError where there is none: a mistyped --db must not look like an empty library."""
-        from ..store.connection import Database
+        return self.open(create=False)
 
-        with Database.open(self.db, create=False):
-            return self.open()
+    def admin(self, progress: Progress = no_progress) -> "Admin":
+        from ..library.admin import Admin
+
+        return Admin(self.db, progress)
 
 
 class _PositionType(click.ParamType[Position]):
@@ -57,27 +62,27 @@ paths_argument = click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
 )
 
-_SEARCH_OPTIONS = {
-    "method": click.option(
-        "--method",
-        type=click.Choice(get_args(Method)),
-        default="default",
-        help="sen and mvss are the two papers' methods, which are far less accurate.",
-    ),
-    "min_confidence": click.option(
-        "--min-confidence",
-        type=click.FloatRange(0, 1),
-        help=f"Answer unknown below this. Default: {MIN_CONFIDENCE}, or 0 for sen and mvss.",
-    ),
-    "near": click.option("--near", type=_PositionType(), help="Search only round this position. Needs --within."),
-    "within_km": click.option("--within", "within_km", type=float, metavar="KM", help="How far from --near."),
-    "k": click.option(
-        "--k", type=click.IntRange(1, 1000), default=50, show_default=True, help="sen: matches that vote."
-    ),
-    "distance": click.option(
-        "--distance", type=click.Choice(get_args(Distance)), default="mvss", help="mvss: how histograms are compared."
-    ),
-}
+
+def _click_option(declared: Declared) -> Callable[[Command], Command]:
+    option, kind = declared.option, declared.kind
+    if choices := get_args(kind):
+        kind = click.Choice(choices)
+    elif option.limits:
+        kind = {int: click.IntRange, float: click.FloatRange}[kind](*option.limits)
+    elif kind is Position:
+        kind = _PositionType()
+    return click.option(
+        str(option.flag),
+        declared.name,
+        type=kind,
+        default=declared.default,
+        show_default=not choices,
+        metavar=option.unit,
+        help=option.help,
+    )
+
+
+_SEARCH_OPTIONS = {each.name: _click_option(each) for each in options_of(Search) if each.option.flag}
 
 
 def search_options(*names: str) -> Callable[[Command], Command]:
@@ -93,6 +98,9 @@ def search_options(*names: str) -> Callable[[Command], Command]:
                 raise click.UsageError(str(error)) from error
             return command(*arguments, search=search, **options)
 
-        return functools.reduce(lambda wrapped, name: _SEARCH_OPTIONS[name](wrapped), reversed(names), with_search)
+        decorated: Command = with_search
+        for name in reversed(names):
+            decorated = _SEARCH_OPTIONS[name](decorated)
+        return decorated
 
     return decorate

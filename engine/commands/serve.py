@@ -10,11 +10,11 @@ import click
 
 from ..core.errors import ServiceError
 from ..core.hosts import is_loopback
-from ..service.settings import DEFAULT_PORT, MB, Settings
+from ..service.settings import DEFAULT_PORT, MB, ServiceSettings
 from .messages import say
 from .options import Command, Target
 
-_DEFAULTS = Settings()
+_DEFAULTS = ServiceSettings()
 
 
 def _checked_token(context: click.Context, parameter: click.Parameter, token: str | None) -> str | None:
@@ -86,7 +86,7 @@ def serve(
     from ..service.server import listen, server_for, url_of
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    settings = Settings(max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
+    settings = ServiceSettings(max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
     if token:
         settings = replace(settings, token=token, owner_only=False)
     with listen(host, port) as listener, target.open() as library, ExitStack() as stack, suppress(KeyboardInterrupt):

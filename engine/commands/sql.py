@@ -1,11 +1,11 @@
 """The command that runs the user's own SQL."""
 
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack
 
 import click
 
-from .messages import say
+from .messages import progress_bar, say
 from .options import Target
 from .output import format_option, print_rows
 
@@ -25,16 +25,14 @@ def sql(target: Target, query: str, write: bool, row_format: str) -> None:
     Example:
       placeprint sql "SELECT * FROM library_places ORDER BY photos DESC LIMIT 5"
     """
-    from ..store.user_sql import read_query, write_query
-
     if query == "-":
         query = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
     if not query.strip():
         raise click.UsageError("The query is empty.")
-    with (
-        target.open_existing() as library,
-        nullcontext(write_query(library.database, query)) if write else read_query(library.database, query) as result,
-    ):
+    with ExitStack() as stack:
+        # The bar is for an upgrade, and must be gone before the rows are printed.
+        with progress_bar() as progress:
+            result = stack.enter_context(target.admin(progress).sql(query, write=write))
         if result.columns:
             print_rows(result.rows, row_format, result.columns)
         else:

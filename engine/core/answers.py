@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from .earth import Position
+from .options import Option
 
-Method = Literal["default", "sen", "mvss"]
+MethodName = Literal["default", "sen", "mvss"]
+Order = Literal["saliency", "response", "scale", "grid", "random"]
 Distance = Literal["mvss", "l1", "l2", "cosine"]
 Status = Literal["located", "unknown", "error"]
 
@@ -16,19 +18,74 @@ WIDEST_RADIUS_M = 1000.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Search:
-    """How to search. The defaults suit every library."""
+class Progression:
+    """How a progressive search serves a method."""
 
-    method: Method = "default"
-    min_confidence: float | None = None  # None: MIN_CONFIDENCE for the default method, 0 for the papers' methods
-    near: Position | None = None
-    within_km: float | None = None
-    k: int = 50  # sen: how many matches vote
-    distance: Distance = "mvss"  # mvss: how histograms are compared
-    matches: int = 5  # how many matches an answer lists
+    order: Order  # in which keypoints are sent, unless the user chooses
+    early_confidence: float  # that part of the features must reach to end a search, however low its threshold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    name: MethodName
+    threshold: float = 0.0  # below this confidence the answer is unknown, unless the user chooses
+    calibrated: bool = False  # its confidence is a probability, and so can be acted on
+    needs_model: bool = False  # if the library has one
+    needs_saliency: bool = True  # beside the keypoints, which all need
+    refuses_placeless: bool = False
+    progression: Progression | None = None  # None if it needs a whole photo's features at once
+
+    def veto(self, placeless: str | None) -> str | None:
+        """Why the answer must be unknown whatever the library holds, or None."""
+        return placeless if self.refuses_placeless else None
+
+    def require_progression(self) -> Progression:
+        if self.progression is None:
+            able = " or ".join(method.name for method in METHODS.values() if method.progression)
+            raise ValueError(f"{self.name} needs a whole photo at once, so it cannot search progressively; use {able}")
+        return self.progression
+
+
+DEFAULT = Method(
+    name="default",
+    threshold=MIN_CONFIDENCE,
+    calibrated=True,
+    needs_model=True,
+    refuses_placeless=True,
+    progression=Progression(order="response", early_confidence=0.7),
+)
+SEN = Method(name="sen")
+MVSS = Method(name="mvss", needs_saliency=False, progression=Progression(order="saliency", early_confidence=0.5))
+METHODS = {method.name: method for method in (DEFAULT, SEN, MVSS)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """How to search. The defaults suit every library. The commands, the service and its client offer each Option."""
+
+    method: Annotated[
+        MethodName, Option("sen and mvss are the two papers' methods, which are far less accurate.", flag="--method")
+    ] = DEFAULT.name
+    min_confidence: Annotated[
+        float | None,
+        Option(
+            f"Answer unknown below this. Default: {MIN_CONFIDENCE}, or 0 for sen and mvss.",
+            flag="--min-confidence",
+            limits=(0, 1),
+        ),
+    ] = None
+    near: Annotated[
+        Position | None, Option("Search only round this position. Needs a distance.", flag="--near", unit="LAT,LON")
+    ] = None
+    within_km: Annotated[float | None, Option("How far from that position.", flag="--within", unit="KM")] = None
+    k: Annotated[int, Option("sen: matches that vote.", flag="--k", limits=(1, 1000))] = 50
+    distance: Annotated[Distance, Option("mvss: how histograms are compared.", flag="--distance")] = "mvss"
+    matches: Annotated[int, Option("The most matches to list.", limits=(1, 100))] = 5
     excluded: frozenset[int] = frozenset()  # ids of library photos to leave out
 
     def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"the method must be one of {', '.join(METHODS)}")
         if (self.near is None) != (self.within_km is None):
             raise ValueError("near and within go together")
         if self.within_km is not None and not self.within_km > 0:
@@ -40,9 +97,7 @@ class Search:
 
     @property
     def threshold(self) -> float:
-        if self.min_confidence is not None:
-            return self.min_confidence
-        return MIN_CONFIDENCE if self.method == "default" else 0.0
+        return METHODS[self.method].threshold if self.min_confidence is None else self.min_confidence
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,7 @@ from pathlib import Path
 import cv2
 
 from ..core.answers import Search
-from ..library.library import Library
-from ..store.catalogue import Photo
+from ..library.library import Library, Photo
 from ..vision.features import Features
 from ..vision.keypoints import Keypoints
 from .truth import Query, RightPhotos

@@ -10,10 +10,9 @@ from typing import TypeVar
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError, PlaceprintError
 from ..core.workers import Progress, in_parallel, no_progress
-from ..library.library import Library, PathLike
+from ..library.library import Library, PathLike, Photo
 from ..photos.decode import decode, read_photo
-from ..store.catalogue import Photo
-from ..vision.features import Features, completed, extract_features
+from ..vision.features import Features, completed
 from .held_out import HeldOut
 from .metrics import DEEPEST_RANK, Trial
 from .report import Report
@@ -44,7 +43,7 @@ def evaluate(
         raise PhotoError(f"{manifest}: the manifest lists no query")
     if not list(library.photos(limit=1)):
         raise PlaceprintError("The library is empty. Add photos first: placeprint add FOLDER")
-    uses_model = library.uses_model()
+    extractor = library.extractor().narrowed_to(*searches)
 
     def run(ask: Callable[[Item], list[Trial]], items: list[Item]) -> list[Report]:
         if sample is not None and sample < len(items):
@@ -60,7 +59,7 @@ def evaluate(
             picture = decode(read_photo(query.path))
         except PhotoError as error:
             return _failed(query, str(error), searches)
-        return try_query(library, query, extract_features(picture, embedder), searches)
+        return try_query(library, query, extractor.extract(picture), searches)
 
     def ask_photo(photo: Photo) -> list[Trial]:
         features, thumbnail = library.features(photo.id), library.thumbnail(photo.id)
@@ -71,7 +70,7 @@ def evaluate(
         return try_query(library, held_out.query(photo, excluded), completed(features, decode(thumbnail)), narrowed)
 
     if queries:
-        embedder = library.embedder() if uses_model and any(each.method == "default" for each in searches) else None
+        extractor.embedder()  # Loaded here, where Ctrl-C can stop a download.
         return run(ask_file, queries)
     photos = list(library.photos())
     held_out = HeldOut(library, photos, tolerance_m)

@@ -13,9 +13,9 @@ from scipy.spatial import KDTree
 from ..core.answers import Whereabouts
 from ..core.earth import EARTH_RADIUS_M, Position, metres_between
 from ..core.errors import PhotoError
+from ..library.library import Photo
 from ..photos.manifest import place_name, read_manifest
 from ..search.places import ELSEWHERE_M
-from ..store.catalogue import Photo
 
 TOLERANCE_M = 25.0
 

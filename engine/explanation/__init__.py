@@ -65,8 +65,9 @@ class Explanation:
 def explain(library: Library, data: bytes, search: Search = _DEFAULTS, *, name: str = "") -> Explanation:
     """The answer that `Library.locate` gives for a file's bytes, with its evidence. It opens no library file."""
     picture = decode(data)
-    answer, features, verdict = library.search_picture(picture, search)
-    answer = replace(answer, path=name)
+    features = library.extract(picture, search)
+    verdict = library.verdict(features, search)
+    answer = replace(verdict.answer(search), path=name)
     library.record(answer, search)
     query, comparisons = fitted(picture), []
     if not (vocabulary := verdict.vocabulary):

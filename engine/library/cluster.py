@@ -42,13 +42,13 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
 
 def _check_installed(client: Any) -> None:
     """The scheduler unpickles every task, so it needs placeprint as much as the workers do."""
-    name = f"{features.__name__}:FEATURE_SETTINGS"
+    name = f"{features.__name__}:EXTRACTOR"
     found = client.run(pkgutil.resolve_name, name, on_error="return")
     try:
         found["the scheduler"] = client.run_on_scheduler(pkgutil.resolve_name, name)
     except ImportError as error:
         found["the scheduler"] = error
-    if unfit := [machine for machine, settings in found.items() if settings != features.FEATURE_SETTINGS]:
+    if unfit := [machine for machine, extractor in found.items() if extractor != features.EXTRACTOR]:
         raise ServiceError(f"Install this version of placeprint on the Dask cluster. It is not on {', '.join(unfit)}.")
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -29,16 +29,19 @@ from ..store.candidates import Snapshot
 from ..store.catalogue import LibraryStatus, Photo, path_text
 from ..store.connection import Database
 from ..store.features import load_features, load_thumbnails
+from ..store.positions import Cell, cells_within
 from ..store.schema import ensure_schema
+from ..store.sessions import Session, Sessions
 from ..store.table_indexes import rebuild_indexes
 from ..store.transactions import Connection, reading, transaction, writing
 from ..store.vocabularies import VocabularyCache, is_outdated
-from ..vision.appearance import Embedder
-from ..vision.features import FEATURE_SETTINGS, Features, extract_features
-from ..vision.model import MODEL_NAME, NO_MODEL, fetch_model, load_embedder
-from .adding import Adding, AddSummary, describe_photo, is_manifest
+from ..vision.extractor import Extractor, describe_photo, matching_extractor, new_extractor
+from ..vision.features import Features
+from .adding import Adding, AddSummary, is_manifest
 from .arrivals import arrival_of
 from .batch import locate_each
+
+__all__ = ["Cell", "Library", "PathLike", "Paths", "Photo", "Session", "path_list"]
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -51,22 +54,31 @@ class Library:
     """Threads may share one, and any number of processes may open the same database."""
 
     def __init__(self, database: Database, model: PathLike | None) -> None:
-        self.database = database
+        self.database = database  # Only for library/, tests and benchmarks.
+        self.sessions = Sessions(database)  # of progressive search
         self._model = os.fspath(model) if model else None
         self._vocabularies = VocabularyCache()
         self._spare = ThreadPoolExecutor(core_count(), thread_name_prefix="placeprint-model")
 
     @classmethod
     def open(
-        cls, db: PathLike | None = None, *, model: PathLike | None = None, progress: Progress = no_progress
+        cls,
+        db: PathLike | None = None,
+        *,
+        model: PathLike | None = None,
+        create: bool = True,
+        progress: Progress = no_progress,
     ) -> Self:
         """Open the library at a postgresql:// URL or in a folder, and set it up if it is new.
 
         `db` defaults to PLACEPRINT_DB, and then to the user's data folder. `model` defaults to PLACEPRINT_MODEL. It is
         a folder that holds the model's weights, or "none" for a library without them; otherwise they are downloaded.
+        Without `create`, a DatabaseError is raised where there is no library.
         """
         prepare_libraries()
-        database = Database.open(None if db is None else os.fspath(db), pool_size=core_count() + 4)
+        target = None if db is None else os.fspath(db)
+        with nullcontext() if create else Database.open(target, create=False):
+            database = Database.open(target, pool_size=core_count() + 4)
         try:
             ensure_schema(database)
             library = cls(database, model or os.environ.get("PLACEPRINT_MODEL"))
@@ -101,19 +113,19 @@ class Library:
         With `find_missing`, the files that have gone from these folders are listed, and `geotag` no longer uses them.
         With an `executor`, such as a Dask client's, features are extracted there, `threads` photos at a time.
         """
-        settings = self.uses_model(), self._model_folder
+        extractor = self.extractor()
 
         def describe(data: bytes) -> tuple[Features, bytes]:
             if executor:
-                return executor.submit(describe_photo, data, *settings).result()
-            return describe_photo(data, *settings)
+                return executor.submit(describe_photo, data, extractor).result()
+            return describe_photo(data, extractor)
 
         adding = Adding(
             self.database,
             self._vocabularies,
-            prepare=lambda: fetch_model(self._model_folder) if settings[0] and not executor else None,
+            prepare=lambda: None if executor else extractor.download(),
             describe=describe,
-            claim_settings=lambda connection: self._claim_settings(connection, use_model=settings[0]),
+            claim_settings=lambda connection: self._claim_settings(connection, extractor),
             progress=progress,
         )
         return adding.run(
@@ -134,10 +146,10 @@ class Library:
         arrival = arrival_of(path_text(f"upload/{content_hash.hex()[:12]}/{name}"), "upload", content_hash, tags)
         if arrival.label.is_empty:
             raise PhotoError(tags.problem or "the photo has no position; give it coordinates or a place")
-        use_model = self.uses_model()
-        features, thumbnail = describe_photo(data, use_model, self._model_folder)
+        extractor = self.extractor()
+        features, thumbnail = describe_photo(data, extractor)
         with writing(self.database) as connection:
-            self._claim_settings(connection, use_model=use_model)
+            self._claim_settings(connection, extractor)
             # Another command may have stored them meanwhile, or have left them waiting.
             if not ((held := intake.held_photo(connection, content_hash)) and held.path):
                 intake.record(connection, [replace(arrival, features=features, thumbnail=thumbnail)])
@@ -208,7 +220,7 @@ class Library:
     def locate(self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "") -> Answer:
         """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError."""
         data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
-        answer, _, _ = self.search_picture(decode(data), search)
+        answer = self.locate_features(self.extract(decode(data), search), search)
         answer = replace(answer, path=name if isinstance(photo, bytes) else os.fspath(photo))
         self.record(answer, search)
         return answer
@@ -217,12 +229,13 @@ class Library:
         self, paths: Paths, search: Search = _DEFAULTS, progress: Progress = no_progress
     ) -> Iterator[Answer]:
         """Answers for photos, folders and manifests, in order, on every core. A bad file gets the status "error"."""
-        named, embedder = path_list(paths), self._embedder_for(search)
+        named, extractor = path_list(paths), self.extractor().narrowed_to(search)
+        extractor.embedder()  # Loaded here, where Ctrl-C can stop a download.
         # A lone photo leaves a core free for the model.
         spare = self._spare if len(named) == 1 and not named[0].is_dir() and not is_manifest(named[0]) else None
 
         def locate(path: Path) -> Answer:
-            answer, _, _ = self._search_picture(decode(read_photo(path)), search, embedder, spare)
+            answer = self.locate_features(extractor.extract(decode(read_photo(path)), spare), search)
             answer = replace(answer, path=str(path))
             self.record(answer, search)
             return answer
@@ -231,22 +244,30 @@ class Library:
 
     def locate_picture(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> Answer:
         """The answer for (h, w, 3) RGB pixels, on the calling thread. It is not kept in the history."""
-        return self._search_picture(picture, search, self._embedder_for(search), None)[0]
-
-    def search_picture(
-        self, picture: NDArray[np.uint8], search: Search = _DEFAULTS
-    ) -> tuple[Answer, Features, Verdict]:
-        """The same with the features and the verdict behind it, on two cores."""
-        return self._search_picture(picture, search, self._embedder_for(search), self._spare)
+        return self.locate_features(self.extractor().narrowed_to(search).extract(picture), search)
 
     def locate_features(self, features: Features, search: Search = _DEFAULTS) -> Answer:
         """The answer for features that are already extracted. It is not kept in the history."""
+        return self.verdict(features, search).answer(search)
+
+    def verdict(self, features: Features, search: Search = _DEFAULTS) -> Verdict:
+        """The evidence behind that answer."""
         with self.snapshot(search) as snapshot:
-            return verdict_on(features, snapshot, search).answer(search)
+            model = self._extractor(snapshot.connection).model if snapshot else None
+            return verdict_on(features, snapshot, search, model)
+
+    def extract(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> Features:
+        """What the search needs of (h, w, 3) RGB pixels, on two cores."""
+        return self.extractor().narrowed_to(search).extract(picture, self._spare)
+
+    def extractor(self) -> Extractor:
+        """The current one. Raises ModelError if its features would not match those of the library."""
+        with reading(self.database) as connection:
+            return self._extractor(connection)
 
     @contextmanager
     def snapshot(self, search: Search = _DEFAULTS) -> Iterator[Snapshot | None]:
-        """One unchanging view of the index, for composing a method from the stages. None if the library is empty."""
+        """One unchanging view of the index, or None if it is empty. Only for library/, tests and benchmarks."""
         with reading(self.database) as connection:
             stored = self._vocabularies.current(connection)
             yield Snapshot(connection, stored, search) if stored else None
@@ -280,50 +301,23 @@ class Library:
         with reading(self.database) as connection:
             return catalogue.read_status(connection)
 
-    def embedder(self) -> Embedder | None:
-        """The library's model, loaded on first use. None for a library without one."""
-        return load_embedder(self._model_folder) if self.uses_model() else None
-
-    def uses_model(self) -> bool:
-        """Raises ModelError if the library was made with other settings than this program would use."""
+    def cells(self, *, south: float, north: float, west: float, east: float) -> list[Cell]:
+        """The photos in a window of the map, gathered on a grid."""
         with reading(self.database) as connection:
-            return self._uses_model(catalogue.read_settings(connection))
+            return cells_within(connection, south=south, north=north, west=west, east=east)
 
-    def _uses_model(self, settings: catalogue.LibrarySettings | None) -> bool:
-        asked = None if self._model == NO_MODEL else MODEL_NAME
-        if settings is None:
-            return asked is not None
-        if settings.features != FEATURE_SETTINGS:
-            raise ModelError(f"This library holds features of another kind ({settings.features}). Upgrade placeprint.")
-        if settings.model != asked and (self._model or settings.model):
-            raise ModelError(
-                f"This library was made with the model {settings.model or NO_MODEL}, and cannot be mixed with "
-                f"{asked or NO_MODEL}. Leave out --model, or make another library with --db."
-            )
-        return settings.model is not None
-
-    def _claim_settings(self, connection: Connection, *, use_model: bool) -> None:
-        """The first photo fixes the library's settings."""
+    def _extractor(self, connection: Connection) -> Extractor:
         settings = catalogue.read_settings(connection)
         if settings is None:
-            catalogue.create_settings(connection, FEATURE_SETTINGS, MODEL_NAME if use_model else None)
-        elif self._uses_model(settings) != use_model:
-            raise ModelError("Another command has just made this library without the model. Run this one again.")
+            return new_extractor(self._model)
+        return matching_extractor(self._model, settings.features, settings.model)
 
-    def _embedder_for(self, search: Search) -> Embedder | None:
-        return load_embedder(self._model_folder) if self.uses_model() and search.method == "default" else None
-
-    def _search_picture(
-        self, picture: NDArray[np.uint8], search: Search, embedder: Embedder | None, spare: Executor | None
-    ) -> tuple[Answer, Features, Verdict]:
-        features = extract_features(picture, embedder, spare)
-        with self.snapshot(search) as snapshot:
-            verdict = verdict_on(features, snapshot, search)
-        return verdict.answer(search), features, verdict
-
-    @property
-    def _model_folder(self) -> Path | None:
-        return Path(self._model) if self._model and self._model != NO_MODEL else None
+    def _claim_settings(self, connection: Connection, extractor: Extractor) -> None:
+        """The first photo fixes the library's settings."""
+        if catalogue.read_settings(connection) is None:
+            catalogue.create_settings(connection, extractor.name, extractor.model_name)
+        elif self._extractor(connection) != extractor:
+            raise ModelError("Another command has just made this library with another model. Run this one again.")
 
     @cached_property
     def _may_record(self) -> bool:

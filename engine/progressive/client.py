@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from ..client import REQUESTS_AT_ONCE, Client, search_parameters
-from ..core.answers import Answer, Search
+from ..core.answers import METHODS, Answer, Order, Search
 from ..core.errors import ModelError, ServiceError
 from ..core.workers import Progress, no_progress
 from ..library.batch import locate_each
 from ..photos.decode import decode, read_photo
 from ..vision.appearance import Embedder
+from ..vision.extractor import matching_extractor
 from ..vision.features import FEATURE_SETTINGS
-from ..vision.model import MODEL_NAME, NO_MODEL, load_embedder
+from ..vision.model import MODELS, NO_MODEL, USUAL_MODEL
 from .frames import MEDIA_TYPE, VERSION, Frame
-from .orders import NO_SEN, USUAL_ORDERS, Order
 from .receiving import Offer, Reply, Wanted, model_for, offer_of, receive, reply_to
 from .sending import Sender
 from .source import Source
@@ -42,7 +42,8 @@ class Progressive:
         self._server = server
         self._model = model or os.environ.get("PLACEPRINT_MODEL")
         self._offer = _ask_offer(server) if isinstance(server, Client) else offer_of(server)
-        ours = Offer(version=VERSION, features=FEATURE_SETTINGS, model=self._offer.model and MODEL_NAME)
+        nearest = self._offer.model and MODELS.get(self._offer.model, USUAL_MODEL).name
+        ours = Offer(version=VERSION, features=FEATURE_SETTINGS, model=nearest)
         if self._offer != ours:
             raise ModelError(
                 f"The service searches with {_named(self._offer)}, and this placeprint sends {_named(ours)}. "
@@ -53,14 +54,13 @@ class Progressive:
         self, photo: str | os.PathLike[str] | bytes, search: Search = _DEFAULTS, *, order: Order | None = None
     ) -> Answer:
         """Where one photo, a path or a file's bytes, was taken, with `bytes_sent`. Raises PhotoError."""
-        if search.method == "sen":
-            raise ValueError(NO_SEN)
+        progression = METHODS[search.method].require_progression()
         data, path = (photo, "") if isinstance(photo, bytes) else (read_photo(Path(photo)), os.fspath(photo))
         model = model_for(self._offer, search.method)
         source = Source(decode(data), self._embedder() if model else None)
         sent = 0
         for _ in range(_ATTEMPTS):
-            sender = Sender(source, search.method, model, order or USUAL_ORDERS[search.method])
+            sender = Sender(source, search.method, model, order or progression.order)
             channel = (
                 _to_service(self._server, search)
                 if isinstance(self._server, Client)
@@ -89,10 +89,11 @@ class Progressive:
 
     def _embedder(self) -> Embedder | None:
         if not isinstance(self._server, Client):
-            return self._server.embedder()
+            return self._server.extractor().embedder()
+        features, model = self._offer.features, self._offer.model
         if self._model == NO_MODEL:
-            raise ModelError(f"The service's library needs the model {MODEL_NAME}. Leave out --model or --progressive.")
-        return load_embedder(Path(self._model) if self._model else None)
+            raise ModelError(f"The service's library needs the model {model}. Leave out --model or --progressive.")
+        return matching_extractor(self._model, features, model).embedder()
 
 
 def exchange_levels(sender: Sender, channel: Channel) -> Iterator[tuple[int, Reply | None]]:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.answers import Answer, Method, Search
+from ..core.answers import METHODS, Answer, MethodName, Search
 from ..vision.appearance import Appearance
 from ..vision.features import EXTRACTOR, FEATURE_SETTINGS, Features
 from ..vision.keypoints import MAX_KEYPOINTS, Keypoints
-from ..vision.model import MODEL_NAME
 from . import frames
 from .frames import PATCH_BYTES, Frame, FrameError, Section
 
@@ -20,9 +19,7 @@ if TYPE_CHECKING:
 
 Wanted = Literal["patches", "keypoints"]
 
-# Part of the features must reach this confidence to end a search, however low its threshold.
-_EARLY_CONFIDENCE: dict[Method, float] = {"default": 0.7, "mvss": 0.5}
-# A photo that already looks like its best match is settled by finer patches. Others, such as covers, need keypoints.
+# A photo that already looks like its best match is decided by finer patches. Others, such as covers, need keypoints.
 _LOOKS_ALIKE = 0.25
 _FLAT_SALIENCY = np.full((1, 1), 128, np.uint8)
 
@@ -56,11 +53,12 @@ class Received:
 
 
 def offer_of(library: "Library") -> Offer:
-    return Offer(version=frames.VERSION, features=FEATURE_SETTINGS, model=MODEL_NAME if library.uses_model() else None)
+    extractor = library.extractor()
+    return Offer(version=frames.VERSION, features=extractor.name, model=extractor.model_name)
 
 
-def model_for(offer: Offer, method: Method) -> str | None:
-    return offer.model if method == "default" else None
+def model_for(offer: Offer, method: MethodName) -> str | None:
+    return offer.model if METHODS[method].needs_model else None
 
 
 def receive(sent: Sequence[bytes], model: str | None) -> Received:
@@ -96,9 +94,10 @@ def receive(sent: Sequence[bytes], model: str | None) -> Received:
 def reply_to(received: Received, library: "Library", search: Search) -> Reply:
     """Nothing is kept in the history."""
     answer = replace(library.locate_features(received.features, search), bytes_sent=received.size)
-    confident = answer.status == "located" and answer.confidence >= _EARLY_CONFIDENCE[search.method]
+    method = METHODS[search.method]
+    confident = answer.status == "located" and answer.confidence >= method.require_progression().early_confidence
     # No confidence is low enough to give up on: some covers and paintings are recognised only at the last level.
-    if confident or received.last or received.features.placeless:
+    if confident or received.last or method.veto(received.features.placeless):
         return Reply(answer=answer, done=True)
     appearance = received.features.appearance
     coarse_patches = appearance is not None and not appearance.is_whole

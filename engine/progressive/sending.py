@@ -6,12 +6,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.answers import Method
+from ..core.answers import METHODS, MethodName, Order
 from ..vision.features import FEATURE_SETTINGS
 from ..vision.saliency import pixels_under, saliency_levels
 from . import frames
 from .frames import PATCH_BYTES, Frame, Section
-from .orders import Order
 from .receiving import Wanted
 from .source import Source
 
@@ -32,14 +31,15 @@ Levels = Generator[tuple[dict[Section, bytes], bool], Wanted | None, None]
 class Sender:
     """Makes one session's frames."""
 
-    def __init__(self, source: Source, method: Method, model: str | None, order: Order) -> None:
+    def __init__(self, source: Source, name: MethodName, model: str | None, order: Order) -> None:
         self._source, self._order = source, order
-        self._levels = self._mvss_levels() if method == "mvss" else self._default_levels()
+        method = METHODS[name]
+        self._levels = self._coarse_to_fine() if method.needs_saliency else self._keypoints_alone()
         self._level = 0
         settings = frames.settings_digest(FEATURE_SETTINGS, model)
         self._opening = {Section.OPENING: frames.pack_opening(settings, source.detected.size)}
-        if method == "default" and source.placeless:
-            self._opening[Section.PLACELESS] = source.placeless.encode()
+        if reason := method.veto(source.placeless):
+            self._opening[Section.PLACELESS] = reason.encode()
 
     def next_frame(self, wanted: Wanted | None = None) -> Frame:
         """Call it only until a frame is the last."""
@@ -48,7 +48,7 @@ class Sender:
         self._level += 1
         return frame
 
-    def _mvss_levels(self) -> Levels:
+    def _keypoints_alone(self) -> Levels:
         """Section II-A of Du et al.: a level is a fifth of the picture; in other orders, a fifth of the keypoints."""
         detected = self._source.detected
         if self._order == "saliency":
@@ -60,7 +60,7 @@ class Sender:
         for part in parts:
             yield {Section.KEYPOINTS: frames.pack_keypoints(self._source.describe(part))}, part is parts[-1]
 
-    def _default_levels(self) -> Levels:
+    def _coarse_to_fine(self) -> Levels:
         source, appearance = self._source, self._source.appearance
         whole = {}
         if appearance:

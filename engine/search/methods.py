@@ -1,36 +1,40 @@
-"""The methods by name."""
+"""Runs a search's method. What each needs and refuses is in core, since the commands and the client ask that too."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..core.answers import Method, Search
+from ..core.answers import DEFAULT, METHODS, MVSS, SEN, Method, Search
 from ..store.candidates import Snapshot
+from ..vision.appearance import Model
 from ..vision.features import Features
 from .fusion import judge
 from .gathering import gather_evidence
+from .model_weights import weights_for
 from .papers import mvss, sen
 from .verdict import Verdict
-from .weights import fitted_weights
 
 
-def default(query: Features, snapshot: Snapshot, search: Search) -> Verdict:
-    weights = fitted_weights(with_model=query.appearance is not None)
+def default(query: Features, snapshot: Snapshot, search: Search, model: Model | None) -> Verdict:
+    weights = weights_for(model if query.appearance else None)
     return judge(gather_evidence(query, snapshot, weights), weights, search.threshold)
 
 
-METHODS: dict[Method, Callable[[Features, Snapshot, Search], Verdict]] = {"default": default, "sen": sen, "mvss": mvss}
+_RUNS: dict[Method, Callable[[Features, Snapshot, Search, Model | None], Verdict]] = {
+    DEFAULT: default,
+    SEN: lambda query, snapshot, search, _: sen(query, snapshot, search),
+    MVSS: lambda query, snapshot, search, _: mvss(query, snapshot, search),
+}
 
 
-def verdict_on(query: Features, snapshot: Snapshot | None, search: Search) -> Verdict:
-    verdict = _searched(query, snapshot, search)
-    if query.placeless and search.method == "default":
-        return replace(verdict, spot=None, confidence=0.0, radius_m=None, doubt=query.placeless)
-    return verdict
-
-
-def _searched(query: Features, snapshot: Snapshot | None, search: Search) -> Verdict:
+def verdict_on(query: Features, snapshot: Snapshot | None, search: Search, model: Model | None) -> Verdict:
+    """`model` is the library's. A vetoed query still gets its matches, so that the user can see what it resembles."""
+    method = METHODS[search.method]
     if snapshot is None:
-        return Verdict(matches=[], doubt="the library is empty")
-    if snapshot.allowed == []:
-        return Verdict(matches=[], doubt=f"no library photo lies within {search.within_km:g} km of that position")
-    return replace(METHODS[search.method](query, snapshot, search), vocabulary=snapshot.vocabulary)
+        verdict = Verdict(matches=[], doubt="the library is empty")
+    elif snapshot.allowed == []:
+        verdict = Verdict(matches=[], doubt=f"no library photo lies within {search.within_km:g} km of that position")
+    else:
+        verdict = replace(_RUNS[method](query, snapshot, search, model), vocabulary=snapshot.vocabulary)
+    if reason := method.veto(query.placeless):
+        return replace(verdict, spot=None, confidence=0.0, radius_m=None, doubt=reason)
+    return verdict

@@ -17,15 +17,16 @@ from .context import Service
 from .guards import Guards
 from .metrics import Measured
 from .problems import PROBLEMS, answer_failures_in_json
-from .settings import Settings
+from .settings import ServiceSettings
 from .uploads import BodyLimits
 
 _PAGE = Path(__file__).with_name("page")
 
 
-def create_app(library: Library, settings: Settings) -> FastAPI:
+def create_app(library: Library, settings: ServiceSettings) -> FastAPI:
     """The ASGI application, with its model warm. The caller closes the library once the application has stopped."""
-    library.locate_picture(np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8))
+    noise = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
+    library.locate_features(library.extract(noise))
     service = Service(library, settings)
 
     @asynccontextmanager

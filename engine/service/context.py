@@ -1,25 +1,25 @@
 """What routes ask for: the running service, and the search that a request's parameters describe."""
 
-from typing import Annotated
+from inspect import Parameter, Signature
+from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 from starlette.exceptions import HTTPException
 
-from ..core.answers import Distance, Method, Search
+from ..core.answers import Search
 from ..core.earth import Position
+from ..core.options import Declared, options_of
 from ..core.workers import core_count
 from ..library.library import Library
 from .lanes import Lane
 from .metrics import Metrics
-from .settings import Settings
-
-_DEFAULTS = Search()
+from .settings import ServiceSettings
 
 
 class Service:
     """Each kind of work has its own lane, so that a change waiting for a long add holds up no search."""
 
-    def __init__(self, library: Library, settings: Settings) -> None:
+    def __init__(self, library: Library, settings: ServiceSettings) -> None:
         self.library = library
         self.settings = settings
         threads, wait = settings.searches or core_count(), settings.wait_seconds
@@ -41,30 +41,33 @@ async def _service(request: Request) -> Service:
     return service
 
 
-async def _search(
-    method: Method = _DEFAULTS.method,
-    min_confidence: Annotated[float | None, Query(ge=0, le=1, description="Answer unknown below this.")] = None,
-    near: Annotated[str | None, Query(description="LAT,LON. Search only round this position.")] = None,
-    within_km: Annotated[float | None, Query(gt=0, allow_inf_nan=False, description="How far from `near`.")] = None,
-    k: Annotated[int, Query(ge=1, le=1000, description="sen: matches that vote.")] = _DEFAULTS.k,
-    distance: Annotated[Distance, Query(description="mvss: how histograms are compared.")] = _DEFAULTS.distance,
-    matches: Annotated[int, Query(ge=1, le=100, description="The most matches to list.")] = _DEFAULTS.matches,
-) -> Search:
-    if (near is None) != (within_km is None):
+def _parameter(declared: Declared) -> Parameter:
+    option = declared.option
+    least, most = option.limits or (None, None)
+    query = Query(
+        ge=least,
+        le=most,
+        description=f"{option.unit}. {option.help}" if option.unit else option.help,
+        **({"allow_inf_nan": False} if declared.kind is float else {}),  # type: ignore[arg-type]
+    )
+    kind = str if declared.kind is Position else declared.kind
+    annotation = Annotated[kind | None if declared.default is None else kind, query]  # type: ignore[valid-type]
+    return Parameter(declared.name, Parameter.KEYWORD_ONLY, default=declared.default, annotation=annotation)
+
+
+async def _search(**given: Any) -> Search:
+    if (given["near"] is None) != (given["within_km"] is None):
         raise HTTPException(422, "near and within_km go together")
     try:
-        return Search(
-            method=method,
-            min_confidence=min_confidence,
-            near=None if near is None else Position.parse(near),
-            within_km=within_km,
-            k=k,
-            distance=distance,
-            matches=matches,
-        )
+        if given["near"] is not None:
+            given["near"] = Position.parse(given["near"])
+        return Search(**given)
     except ValueError as error:
         raise HTTPException(422, str(error)) from error
 
+
+# FastAPI reads a dependency's query parameters from its signature.
+_search.__signature__ = Signature(list(map(_parameter, options_of(Search))))  # type: ignore[attr-defined]
 
 TheService = Annotated[Service, Depends(_service)]
 TheSearch = Annotated[Search, Depends(_search)]

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..core.hosts import is_loopback
 from .peers import is_another_user
 from .problems import problem
-from .settings import Settings
+from .settings import ServiceSettings
 
 _log = logging.getLogger("placeprint.service")
 
@@ -21,7 +21,7 @@ _OPEN_FOLDER = "/page/"
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: ServiceSettings) -> None:
         self._app = app
         self._token = settings.token
         self._owner_only = settings.owner_only

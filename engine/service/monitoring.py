@@ -15,7 +15,7 @@ router = APIRouter(tags=["monitoring"])
 async def health(service: TheService) -> dict[str, str]:
     """200 when searches can be answered, and 503 while the database cannot be read. It needs no token."""
     try:
-        await service.checks.run(service.library.uses_model)
+        await service.checks.run(service.library.extractor)
     except DatabaseError as error:
         # Anybody may ask, and the full message names the database's host and user.
         raise HTTPException(503, "the database cannot be reached") from error

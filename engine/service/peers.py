@@ -19,7 +19,9 @@ _REPLY = struct.Struct("=xB62xII")  # Of inet_diag_msg: the state, the user and 
 
 def is_another_user(client: Address | None, server: Address) -> bool:
     """Root is not counted: it can read the library anyway. A client that has already left is."""
-    return can_tell_users_apart() and (client is None or _user_at(client, server) not in (0, os.geteuid()))
+    if sys.platform != "linux" or not can_tell_users_apart():
+        return False
+    return client is None or _user_at(client, server) not in (0, os.geteuid())
 
 
 @cache
@@ -38,6 +40,8 @@ def can_tell_users_apart() -> bool:
 
 
 def _user_at(client: Address, server: Address) -> int | None:
+    if sys.platform != "linux":
+        return None
     family = socket.AF_INET6 if ":" in client[0] else socket.AF_INET
     hosts = socket.inet_pton(family, client[0]), socket.inet_pton(family, server[0])
     request = (  # inet_diag_req_v2

@@ -7,9 +7,7 @@ from fastapi import APIRouter, Form, Path, Query, Response, UploadFile
 from starlette.exceptions import HTTPException
 
 from ..core.earth import Position
-from ..store.catalogue import Photo
-from ..store.positions import Cell, cells_within
-from ..store.transactions import reading
+from ..library.library import Cell, Photo
 from .context import TheService
 from .uploads import photo_bytes, photo_name
 
@@ -102,12 +100,7 @@ async def positions(
     service: TheService, south: Latitude = -90, north: Latitude = 90, west: Longitude = -180, east: Longitude = 180
 ) -> list[Cell]:
     """The photos in a window, gathered on a grid of 64 by 64. With `east` less than `west` it lies across 180°."""
-
-    def read() -> list[Cell]:
-        with reading(service.library.database) as connection:
-            return cells_within(connection, south=south, north=north, west=west, east=east)
-
-    return await service.reads.run(read)
+    return await service.reads.run(lambda: service.library.cells(south=south, north=north, west=west, east=east))
 
 
 def _absent(photo_id: int) -> HTTPException:

@@ -7,11 +7,10 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ..core.answers import Search
+from ..core.answers import METHODS, Search
+from ..library.library import Session
 from ..progressive.frames import MEDIA_TYPE, check_session_size, parse_frame
-from ..progressive.orders import NO_SEN
 from ..progressive.receiving import Offer, Reply, model_for, offer_of, receive, reply_to
-from ..store.sessions import Session, append_frame, finish_session, open_session, read_session
 from .context import Service, TheSearch, TheService
 from .problems import Problem
 
@@ -38,8 +37,10 @@ async def offer(service: TheService) -> Offer:
 )
 async def send_level(session: UUID, request: Request, search: TheSearch, service: TheService) -> JSONResponse:
     """Add one frame to a session, whose id the client chooses at random. Sending a level again is harmless."""
-    if search.method == "sen":
-        raise HTTPException(422, NO_SEN)
+    try:
+        METHODS[search.method].require_progression()
+    except ValueError as error:
+        raise HTTPException(422, str(error)) from error
     frame = bytearray()
     async for chunk in request.stream():
         check_session_size(len(frame) + len(chunk))
@@ -51,7 +52,7 @@ async def send_level(session: UUID, request: Request, search: TheSearch, service
 
 def _take_level(service: Service, session_id: UUID, level: int, frame: bytes, search: Search) -> Reply:
     library, settings = service.library, service.settings
-    session = read_session(library.database, session_id)
+    session = library.sessions.read(session_id)
     if session is None and level:
         raise HTTPException(410, _GONE)
     held = session.frames if session else []
@@ -61,11 +62,11 @@ def _take_level(service: Service, session_id: UUID, level: int, frame: bytes, se
     received = receive([*held[:level], frame], model_for(offer_of(library), search.method))
     if level == len(held):
         if level:
-            append_frame(library.database, session_id, level, frame, seconds=settings.session_seconds)
+            library.sessions.append(session_id, level, frame, seconds=settings.session_seconds)
         else:
-            open_session(library.database, session_id, frame, seconds=settings.session_seconds, most=settings.sessions)
+            library.sessions.open(session_id, frame, seconds=settings.session_seconds, most=settings.sessions)
         # Another request may have been first.
-        session = read_session(library.database, session_id)
+        session = library.sessions.read(session_id)
     if session is None:
         raise HTTPException(410, _GONE) if level else HTTPException(503, "the service is busy with other sessions")
     _check_kept(session, level, frame)
@@ -73,7 +74,7 @@ def _take_level(service: Service, session_id: UUID, level: int, frame: bytes, se
         # Its retry is final too, even if the library has changed since.
         received = replace(received, last=True)
     reply = reply_to(received, library, search)
-    if reply.done and finish_session(library.database, session_id):
+    if reply.done and library.sessions.finish(session_id):
         library.record(replace(reply.answer, path="photo"), search)
         service.metrics.answers.labels(reply.answer.status).inc()
     return reply

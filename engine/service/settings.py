@@ -8,7 +8,7 @@ DEFAULT_PORT = 8000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ServiceSettings:
     token: str = field(default_factory=secrets.token_urlsafe, repr=False)
     owner_only: bool = True  # even with the token, only this user is served, and only under a loopback name
     max_bytes: int = 32 * MB  # of one request's body

@@ -13,13 +13,13 @@ from ..core.errors import LimitError
 from ..photos.decode import decoded_sizes
 from ..photos.formats import open_picture
 from .lanes import Lane
-from .settings import MB, Settings
+from .settings import MB, ServiceSettings
 
 
 class BodyLimits:
     """An upload holds no place among the work, only the bytes that it has sent. So slow ones keep nobody out."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, lanes: Mapping[str, Lane]) -> None:
+    def __init__(self, app: ASGIApp, settings: ServiceSettings, lanes: Mapping[str, Lane]) -> None:
         """A body for one of the paths in `lanes` is refused unread while that lane is full."""
         self._app = app
         self._lanes = lanes
@@ -66,7 +66,7 @@ class BodyLimits:
             raise HTTPException(413, f"the upload is beyond the limit of {self._settings.max_bytes / MB:g} MB")
 
 
-def photo_bytes(photo: UploadFile, settings: Settings) -> bytes:
+def photo_bytes(photo: UploadFile, settings: ServiceSettings) -> bytes:
     """The upload, once its header shows that decoding it is affordable. Call it from a lane: it reads a file."""
     data = photo.file.read()
     with open_picture(io.BytesIO(data)) as picture:

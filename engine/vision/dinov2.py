@@ -1,108 +1,148 @@
-"""Writes DINOv2-small as an ONNX graph with 8-bit weights, so that nothing needs PyTorch."""
+"""The usual model, DINOv2-small. Its weights are converted once, and the graph is kept in the user's cache."""
 
-from collections.abc import Mapping
+import contextlib
+import json
+import math
+import os
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
-import onnx
+import platformdirs
+import safetensors.numpy
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
 
-_BLOCKS = 12
-_HEADS = 6
-_WIDTH = 384
-_TAPPED_BLOCKS = (8, 9, 10, 11)
-# Seven bits: with eight, the sums of AVX2's 8-bit multiply saturate, and answers would depend on the processor.
-_LARGEST_WEIGHT = 63
-_RUNTIME = "com.microsoft"
+from ..core.safe_writer import WriteError, anything, new_file
+from .appearance import MAX_PATCHES, WIDTH, Appearance, Model, appearance_of
+from .hub import HubFile
 
-Weights = Mapping[str, NDArray[np.float32]]
+WEIGHTS = HubFile(
+    repository="facebook/dinov2-small",
+    revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    file="model.safetensors",
+    sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
+
+_CONVERTED_FILE = f"dinov2-small-{WEIGHTS.revision[:8]}-graph1.safetensors"
+_TILE = 14
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+# A picture is turned only when that is clearly the likelier way up: log-odds against leaving it.
+_TURNING_MARGIN = 2.0
 
 
-def build_graph(weights: Weights) -> bytes:
-    """The serialised graph, from the weights as `transformers` names them.
+@dataclass(frozen=True, kw_only=True)
+class Tokens:
+    embedding: NDArray[np.float32]  # (384,) of unit length
+    patches: NDArray[np.float32]  # (rows, columns, 384), with a mean of zero
 
-    In: `tiles`, (1, t, 588) normalised pixels, each tile laid out as (3, 14, 14); and `positions`, (t, 384).
-    Out: `embedding`, the (1, 1, 384) class token; and `values`, (4, 1 + t, 384), the last four blocks' value vectors.
+
+class Dinov2:
+    """Runs the graph of `dinov2_graph.build_graph`."""
+
+    def __init__(self, graph: bytes, positions: NDArray[np.float32]) -> None:
+        import onnxruntime  # A library without the model never needs it.
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._positions = positions
+        self._resampled: dict[tuple[int, int], NDArray[np.float32]] = {}
+
+    def describe(self, picture: NDArray[np.uint8]) -> Appearance:
+        """The appearance of an (h, w, 3) RGB picture, turned upright first if it lies on its side or head."""
+        tokens = self.tokens(picture)
+        odds = turn_cues(tokens) @ _upright_weights()
+        if odds.max() > odds[0] + _TURNING_MARGIN:
+            tokens = self.tokens(np.ascontiguousarray(np.rot90(picture, int(odds.argmax()))))
+        return appearance_of(tokens.embedding, tokens.patches)
+
+    def tokens(self, picture: NDArray[np.uint8]) -> Tokens:
+        height, width = picture.shape[:2]
+        short = max(4, round(math.sqrt(MAX_PATCHES * min(height, width) / max(height, width)) - 0.25))
+        rows, columns = (short, MAX_PATCHES // short) if height < width else (MAX_PATCHES // short, short)
+        pixels = cv2.resize(picture, (columns * _TILE, rows * _TILE), interpolation=cv2.INTER_AREA)
+        tiles = pixels.reshape(rows, _TILE, columns, _TILE, 3).transpose(0, 2, 4, 1, 3).reshape(rows * columns, 3, -1)
+        normalised = (tiles / np.float32(255) - _MEAN[:, None]) / _DEVIATION[:, None]
+        inputs = {"tiles": normalised.reshape(1, rows * columns, -1), "positions": self._positions_of(rows, columns)}
+        embedding, values = self._session.run(["embedding", "values"], inputs)
+        # Removing the picture's own mean takes out its light and style, and leaves what sets each patch apart.
+        patches = _unit(values[:, 1:] - values[:, 1:].mean(axis=1, keepdims=True)).sum(axis=0)
+        return Tokens(embedding=_unit(embedding[0, 0]), patches=patches.reshape(rows, columns, WIDTH))
+
+    def _positions_of(self, rows: int, columns: int) -> NDArray[np.float32]:
+        if (rows, columns) not in self._resampled:
+            # OpenCV resizes at most 128 channels at once.
+            parts = [np.ascontiguousarray(part) for part in np.split(self._positions, 3, axis=2)]
+            grid = np.dstack([cv2.resize(part, (columns, rows), interpolation=cv2.INTER_CUBIC) for part in parts])
+            self._resampled[rows, columns] = grid.reshape(rows * columns, WIDTH).astype(np.float32)
+        return self._resampled[rows, columns]
+
+
+def turn_cues(tokens: Tokens) -> NDArray[np.float32]:
+    """(4, 768): for 0 to 3 quarter turns anticlockwise, the cues that the turn would set the picture upright.
+
+    The embedding tells lying from standing. It cannot tell left from right, since the model was trained on mirrored
+    pictures, so the rest is how the patches change towards the side that would be the top.
     """
-    graph = _Graph(weights)
-    tokens = graph.tokens()
-    values = []
-    for block in range(_BLOCKS):
-        tokens, value = graph.block(tokens, f"encoder.layer.{block}.", class_token_only=block == _BLOCKS - 1)
-        values.append(value)
-    outputs = {
-        "embedding": graph.norm(tokens, "layernorm"),
-        "values": graph.node("Concat", *(values[block] for block in _TAPPED_BLOCKS), axis=0),
-    }
-    graph.nodes += [helper.make_node("Identity", [source], [name]) for name, source in outputs.items()]
-    inputs = [
-        helper.make_tensor_value_info("tiles", onnx.TensorProto.FLOAT, [1, "tiles", 588]),
-        helper.make_tensor_value_info("positions", onnx.TensorProto.FLOAT, ["tiles", _WIDTH]),
-    ]
-    results = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "dinov2-small", inputs, results, graph.constants),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)],
-        ir_version=9,
-    )
-    return bytes(model.SerializeToString())
+    rows, columns = tokens.patches.shape[:2]
+    down = np.linspace(-1, 1, rows) @ tokens.patches.mean(axis=1) / rows
+    right = np.linspace(-1, 1, columns) @ tokens.patches.mean(axis=0) / columns
+    standing = np.outer([1, -1, 1, -1], tokens.embedding)
+    return np.hstack([standing, [-down, right, down, -right]]).astype(np.float32)
 
 
-def position_grid(weights: Weights) -> NDArray[np.float32]:
-    """(37, 37, 384): the position embeddings, which the caller resamples to its own grid of tiles."""
-    return weights["embeddings.position_embeddings"][0, 1:].reshape(37, 37, _WIDTH)
+@cache
+def _upright_weights() -> NDArray[np.float32]:
+    """(768,), fitted by benchmarks/fit_upright.py."""
+    return np.array(json.loads(resources.files(__package__).joinpath("upright.json").read_bytes()), np.float32)
 
 
-class _Graph:
-    """Each method adds nodes, and returns the name of their result."""
+def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9), np.float32)
 
-    def __init__(self, weights: Weights) -> None:
-        self.weights = weights
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
 
-    def node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        self.nodes.append(helper.make_node(operator, names, [f"node{len(self.nodes)}"], **attributes))
-        return str(self.nodes[-1].output[0])
+def load_dinov2(folder: Path | None = None) -> Dinov2:
+    converted = _converted_path()
+    # A folder is checked even when the cache would do, so that naming the wrong model never passes unnoticed.
+    weights = WEIGHTS.read(folder) if folder else None
+    try:
+        parts = safetensors.numpy.load_file(converted)
+    except (OSError, safetensors.SafetensorError):
+        parts = _convert(weights or WEIGHTS.download())
+        _keep(parts, converted)
+    return Dinov2(parts["graph"].tobytes(), parts["positions"])
 
-    def tokens(self) -> str:
-        weight, bias = self._layer("embeddings.patch_embeddings.projection")
-        tiles = self.node("Add", self.node("MatMul", "tiles", weight.reshape(_WIDTH, -1).T), bias)
-        positions = self.weights["embeddings.position_embeddings"]
-        first = self.weights["embeddings.cls_token"] + positions[:, :1]
-        return self.node("Concat", first, self.node("Add", tiles, "positions"), axis=1)
 
-    def block(self, tokens: str, prefix: str, *, class_token_only: bool) -> tuple[str, str]:
-        """The block's output, and its value vectors."""
-        asking = normed = self.norm(tokens, prefix + "norm1")
-        if class_token_only:
-            tokens, asking = (self.node("Gather", each, np.array([0]), axis=1) for each in (tokens, normed))
-        query = self._linear(asking, prefix + "attention.attention.query")
-        key, value = (self._linear(normed, prefix + "attention.attention." + part) for part in ("key", "value"))
-        attended = self.node("MultiHeadAttention", query, key, value, num_heads=_HEADS, domain=_RUNTIME)
-        update = self._linear(attended, prefix + "attention.output.dense", prefix + "layer_scale1.lambda1")
-        tokens = self.node("Add", tokens, update)
-        hidden = self._linear(self.norm(tokens, prefix + "norm2"), prefix + "mlp.fc1")
-        hidden = self.node("Gelu", hidden, domain=_RUNTIME)
-        update = self._linear(hidden, prefix + "mlp.fc2", prefix + "layer_scale2.lambda1")
-        return self.node("Add", tokens, update), value
+def _converted_path() -> Path:
+    return platformdirs.user_cache_path("placeprint") / _CONVERTED_FILE
 
-    def norm(self, tokens: str, name: str) -> str:
-        return self.node("LayerNormalization", tokens, *self._layer(name), epsilon=1e-6)
 
-    def _linear(self, tokens: str, name: str, layer_scale: str | None = None) -> str:
-        weight, bias = self._layer(name)
-        if layer_scale:
-            weight, bias = weight * self.weights[layer_scale][:, None], bias * self.weights[layer_scale]
-        step = np.maximum(np.abs(weight).max(axis=1), 1e-12) / _LARGEST_WEIGHT
-        steps = np.round(weight.T / step).astype(np.int8)
-        return self.node("DynamicQuantizeMatMul", tokens, steps, step, "", bias, domain=_RUNTIME)
+def _is_converted() -> bool:
+    return os.path.exists(_converted_path())  # noqa: PTH110 (Path's raises if access is denied)
 
-    def _layer(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        return self.weights[name + ".weight"], self.weights[name + ".bias"]
 
-    def _constant(self, array: NDArray[Any]) -> str:
-        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array), f"constant{len(self.constants)}"))
-        return str(self.constants[-1].name)
+def _convert(data: bytes) -> dict[str, NDArray[Any]]:
+    from . import dinov2_graph
+
+    weights = safetensors.numpy.load(data)
+    graph = np.frombuffer(dinov2_graph.build_graph(weights), np.uint8)
+    return {"graph": graph, "positions": dinov2_graph.position_grid(weights)}
+
+
+def _keep(parts: dict[str, NDArray[Any]], path: Path) -> None:
+    """A cache that cannot be written only costs the next run a second."""
+    with contextlib.suppress(OSError, WriteError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The weights are public, and a cache that one user fills, as in a container's image, may serve another.
+        with new_file(path, replaces=anything, sources=[Path(__file__)]) as file:
+            file.write(safetensors.numpy.save(parts))
+
+
+DINOV2 = Model(name=WEIGHTS.name, load=load_dinov2, is_downloaded=_is_converted)

@@ -11,11 +11,12 @@ from .appearance import Appearance, Embedder
 from .keypoints import Keypoints, covered_share, detect_keypoints
 from .saliency import itti_saliency
 
-# A library records this. Change it whenever new features stop being comparable with stored ones.
+# The extractor's name, which a library records. Change it whenever new features stop being comparable with stored ones.
 FEATURE_SETTINGS = "rootsift-2bit-1000/itti/patches-224x384"
-# Version 1, of placeprint 0.1.0, did not record whether a picture is placeless.
+# Raise it when new features are better, and still comparable. Version 1 did not record whether a picture is placeless.
+EXTRACTOR_VERSION = 2
 FIRST_EXTRACTOR = f"{FEATURE_SETTINGS}@1"
-EXTRACTOR = f"{FEATURE_SETTINGS}@2"
+EXTRACTOR = f"{FEATURE_SETTINGS}@{EXTRACTOR_VERSION}"
 
 _THUMBNAIL_SIDE = 256
 _FEWEST_KEYPOINTS = 12

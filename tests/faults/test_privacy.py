@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from placeprint.library.adding import describe_photo
+from placeprint.vision.extractor import describe_photo, new_extractor
 from support.albums import album
 from support.hub import mock_hub, weights_file
 
@@ -63,7 +63,7 @@ def test_a_whole_run_contacts_nothing_and_leaves_no_id(home, town, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("unshare"), reason="needs Linux")
 def test_a_worker_that_is_only_handed_a_task_leaves_no_id(home, town, tmp_path):
-    task = describe_photo, ((town / "queries/1.jpg").read_bytes(), True, weights_file().parent)
+    task = describe_photo, ((town / "queries/1.jpg").read_bytes(), new_extractor(str(weights_file().parent)))
     (tmp_path / "task").write_bytes(pickle.dumps(task))
     worker = "import pickle; work, arguments = pickle.load(open('task', 'rb')); work(*arguments)"
     run_at(home, *without_network(), sys.executable, "-c", worker)
@@ -71,7 +71,7 @@ def test_a_worker_that_is_only_handed_a_task_leaves_no_id(home, town, tmp_path):
 
 
 def test_the_download_asks_only_for_the_weights_and_names_nobody(home):
-    download = "from placeprint.vision.model import _weights_from_hub; _weights_from_hub()"
+    download = "from placeprint.vision.dinov2 import WEIGHTS; WEIGHTS.download()"
     with mock_hub() as hub:
         run_at(home, sys.executable, "-c", download, HF_ENDPOINT=hub.url, HF_TOKEN="hf_mine")
     assert {path.rpartition("/")[2] for path, _ in hub.requests} == {"model.safetensors"}

@@ -5,10 +5,10 @@ from functools import cache
 import pytest
 
 from placeprint import Library
-from placeprint.library import adding
 from placeprint.store.admin.health import check_library
+from placeprint.vision.extractor import describe_photo
 
-describe_once = cache(adding.describe_photo)
+describe_once = cache(describe_photo)
 
 
 @pytest.fixture

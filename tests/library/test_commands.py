@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from placeprint import Library
-from placeprint.vision.model import MODEL_NAME
+from placeprint.vision.model import USUAL_MODEL
 from support.albums import album, labels, manifest, put, scene
 from support.cli import rows, run
 from support.hub import weights_file
@@ -125,9 +125,9 @@ def test_the_model_from_a_folder(empty_url, tmp_path):
     [photo], folder = album(tmp_path, [0]), tmp_path / "model"
     assert "No such file" in run(empty_url, "--model", folder, "add", photo, status=1).stderr
     weights = put(folder / "model.safetensors", b"another model")
-    assert f"is not {MODEL_NAME}" in run(empty_url, "--model", folder, "add", photo, status=1).stderr
+    assert f"is not {USUAL_MODEL.name}" in run(empty_url, "--model", folder, "add", photo, status=1).stderr
     assert rows(empty_url, "list") == []
     weights.unlink()
     weights.symlink_to(weights_file())
     run(empty_url, "--model", folder, "add", photo)
-    assert rows(empty_url, "status")[0]["model"] == MODEL_NAME
+    assert rows(empty_url, "status")[0]["model"] == USUAL_MODEL.name

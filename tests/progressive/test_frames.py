@@ -9,16 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from placeprint.core.answers import Order
 from placeprint.core.errors import LimitError, PhotoError
 from placeprint.progressive import frames
 from placeprint.progressive.frames import Frame, FrameError, Section, parse_frame
-from placeprint.progressive.orders import Order
 from placeprint.progressive.receiving import receive
 from placeprint.progressive.sending import sending_order
 from placeprint.progressive.source import Source
 from placeprint.vision.features import extract_features
 from placeprint.vision.keypoints import detect_keypoints
-from placeprint.vision.model import MODEL_NAME, load_embedder
+from placeprint.vision.model import USUAL_MODEL, load_embedder
 from placeprint.vision.saliency import saliency_levels
 from support.frames import all_frames
 
@@ -48,7 +48,7 @@ def test_a_frame_survives_the_wire(level, last, sections):
 @pytest.mark.parametrize("wanted", ["patches", "keypoints"])
 def test_all_levels_together_are_the_whole_features(source, wanted):
     whole = extract_features(source.picture, load_embedder())
-    got = receive(all_frames(source, wanted=wanted), MODEL_NAME).features
+    got = receive(all_frames(source, wanted=wanted), USUAL_MODEL.name).features
     for ours, theirs in [
         (got.keypoints.geometry, whole.keypoints.geometry),
         (got.keypoints.descriptors, whole.keypoints.descriptors),
@@ -67,7 +67,7 @@ def test_the_first_two_levels_fit_in_4_kb_and_carry_what_was_wanted(source, want
 
 
 def test_sketches_are_close(source, sent):
-    got = receive(sent[:2], MODEL_NAME).features
+    got = receive(sent[:2], USUAL_MODEL.name).features
     exact = source.describe(np.arange(len(got.keypoints)))
     assert got.appearance.embedding @ source.appearance.embedding > 0.98
     assert np.abs(got.keypoints.points - exact.points).max() < 0.6
@@ -130,7 +130,7 @@ def halves(*values):
 def test_a_bad_section_is_named(sent, section, data, cause):
     first = parse_frame(sent[0])
     with pytest.raises(FrameError, match=cause):
-        receive([replace(first, sections=first.sections | {section: data}).encode()], MODEL_NAME)
+        receive([replace(first, sections=first.sections | {section: data}).encode()], USUAL_MODEL.name)
 
 
 def test_frames_must_fit_together(sent):
@@ -149,11 +149,11 @@ def test_frames_must_fit_together(sent):
         (following(*[{}] * 8), "at most 8 levels"),
     ]:
         with pytest.raises(FrameError, match=cause):
-            receive(levels, MODEL_NAME)
+            receive(levels, USUAL_MODEL.name)
     with pytest.raises(FrameError, match="model none"):
         receive(sent[:1], None)
     with pytest.raises(LimitError):
-        receive(following(*[{Section.KEYPOINTS: bytes(40_000)}] * 2), MODEL_NAME)
+        receive(following(*[{Section.KEYPOINTS: bytes(40_000)}] * 2), USUAL_MODEL.name)
 
 
 @settings(max_examples=200)
@@ -166,7 +166,7 @@ def test_damaged_frames_are_refused_or_hold_sound_numbers(sent, data):
         damaged[at] = value
     end = data.draw(st.none() | places)
     try:
-        features = receive([*sent[:level], bytes(damaged[:end])], MODEL_NAME).features
+        features = receive([*sent[:level], bytes(damaged[:end])], USUAL_MODEL.name).features
     except PhotoError:
         return
     assert np.isfinite(features.keypoints.geometry).all()

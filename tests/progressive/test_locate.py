@@ -51,7 +51,7 @@ def test_mvss_stops_early_and_ends_as_the_whole_photo(library, town, town_url):
 
 
 def test_a_client_follows_a_library_without_the_model(database_url, town, monkeypatch):
-    monkeypatch.setattr(progressive_client, "load_embedder", lambda folder: pytest.fail("the model was loaded"))
+    monkeypatch.setattr("placeprint.vision.extractor.load_embedder", lambda *_: pytest.fail("the model was loaded"))
     photo, search = town / "queries/0.jpg", Search(min_confidence=1)
     with Library.open(database_url, model="none") as library:
         library.add([town / "known" / scene_name(place) for place in (0, 1)])

@@ -13,7 +13,7 @@ from placeprint import Answer, Library
 from placeprint.progressive import frames
 from placeprint.progressive.frames import Frame, Section
 from placeprint.vision.features import FEATURE_SETTINGS
-from placeprint.vision.model import MODEL_NAME
+from placeprint.vision.model import USUAL_MODEL
 from support.databases import query, value
 from support.server import connected
 
@@ -118,7 +118,7 @@ def odd_sections(draw, model):
     return sections
 
 
-@pytest.mark.parametrize(("method", "model"), [("default", MODEL_NAME), ("mvss", None)], ids=["default", "mvss"])
+@pytest.mark.parametrize(("method", "model"), [("default", USUAL_MODEL.name), ("mvss", None)], ids=["default", "mvss"])
 def test_odd_features_get_an_answer(library, method, model):
     with connected(library) as http:
 

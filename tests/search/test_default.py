@@ -7,10 +7,10 @@ import pytest
 from placeprint import Library, Position, Search
 from placeprint.core.earth import metres_between
 from placeprint.demo.scenes import render_scene, scene_name, scene_position
-from placeprint.library.adding import describe_photo
 from placeprint.search.verification import verified_pairs
 from placeprint.store.intake import Arrival, Label, record
 from placeprint.store.transactions import writing
+from placeprint.vision.extractor import describe_photo, new_extractor
 from placeprint.vision.keypoints import detect_keypoints
 from support.cli import rows, run
 from support.town import ABSENT_PLACES, KNOWN_PLACES, QUERY_VIEW, jpeg_of
@@ -121,7 +121,7 @@ def test_the_same_view_again_is_a_match_though_nothing_moves():
 
 def test_a_long_burst_does_not_hide_the_other_places(library):
     data = jpeg_of(render_scene(3, 0))
-    features = describe_photo(data, True, None)
+    features = describe_photo(data, new_extractor(None))
     burst = [
         Arrival(
             path=f"burst/{shot}", stamp="", content_hash=bytes([shot]), label=Label(place="burst"), features=features[0]

@@ -99,7 +99,7 @@ def test_a_place_with_many_photos_does_not_hide_what_is_seen_far_away(empty):
         picture = with_prop(render_scene(0, number), van(2), number)
         empty.add_bytes(jpeg_of(picture), "home.jpg", position=Position(40, 5 + number / 10**5))
     far = empty.add_bytes(jpeg_of(with_prop(render_scene(7, 0), van(2), 0)), "far.jpg", position=town_at(3))
-    _, _, verdict = empty.search_picture(with_prop(render_scene(0, 30), van(2), 30))
+    verdict = empty.verdict(empty.extract(with_prop(render_scene(0, 30), van(2), 30)))
     assert verdict.ranked[0].far == {far.id}
 
 

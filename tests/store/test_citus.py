@@ -64,7 +64,9 @@ def test_the_answers_are_those_of_one_node(distributed, library, town, town_url)
     assert "already" in run(distributed, "db", "distribute").stderr
     assert contents(distributed) == contents(town_url)
     for place in (1, 4, 19):
-        features = extract_features(decode((town / f"queries/{place}.jpg").read_bytes()), library.embedder())
+        features = extract_features(
+            decode((town / f"queries/{place}.jpg").read_bytes()), library.extractor().embedder()
+        )
         for options in ({}, {"near": scene_position(1, 0), "within_km": 0.6}, {"excluded": frozenset([1, 2])}):
             assert answers(distributed, features, **options) == answers(town_url, features, **options)
     assert rows(distributed, "list") == rows(town_url, "list")

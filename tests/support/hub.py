@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from huggingface_hub import try_to_load_from_cache
 
-from placeprint.vision.model import REPOSITORY, REVISION
+from placeprint.vision.dinov2 import WEIGHTS
 
 
 def weights_file():
-    cached = try_to_load_from_cache(REPOSITORY, "model.safetensors", revision=REVISION)
+    cached = try_to_load_from_cache(WEIGHTS.repository, "model.safetensors", revision=WEIGHTS.revision)
     if not isinstance(cached, str):
         pytest.skip("the model's weights are not in the hub's cache")
     return Path(cached)
@@ -26,7 +26,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         self.send_response(200)
-        self.send_header("X-Repo-Commit", REVISION)
+        self.send_header("X-Repo-Commit", WEIGHTS.revision)
         self.send_header("ETag", '"weights"')
         self.send_header("Content-Length", str(len(self.server.weights)))
         self.end_headers()

@@ -11,7 +11,7 @@ import httpx
 from placeprint.core.local_tokens import published
 from placeprint.service.app import create_app
 from placeprint.service.server import listen, server_for, url_of
-from placeprint.service.settings import Settings
+from placeprint.service.settings import ServiceSettings
 
 TOKEN = "the-tests-token"
 SIGNED = {"Authorization": f"Bearer {TOKEN}"}
@@ -19,8 +19,8 @@ SIGNED = {"Authorization": f"Bearer {TOKEN}"}
 
 @contextmanager
 def serving(library, token=None, **settings):
-    """Yields the URL. `settings` are the fields of Settings. Without `token`, it is as if `serve` had made up TOKEN."""
-    app = create_app(library, Settings(token=token or TOKEN, owner_only=not token, **settings))
+    """Yields the URL. `settings` are of ServiceSettings. Without `token`, it is as if `serve` had made up TOKEN."""
+    app = create_app(library, ServiceSettings(token=token or TOKEN, owner_only=not token, **settings))
     with running(app) as url, nullcontext() if token else published(httpx.URL(url).port, TOKEN):
         yield url
 
