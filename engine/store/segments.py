@@ -35,13 +35,27 @@ def list_segments(connection: Connection) -> list[Segment]:
 
 def segments_to_merge(segments: Sequence[Segment], new_photos: int) -> list[Segment]:
     """Those of about the newcomer's size. A photo is thus rewritten a number of times that grows as a logarithm."""
-    chosen, total = [], new_photos
+    # Only the last of the segments that the new photos fill has room.
+    chosen, total = [], (new_photos - 1) % MAX_SEGMENT_PHOTOS + 1
     for segment in segments:
         if segment.photos > _MERGE_RATIO * total or segment.photos + total > MAX_SEGMENT_PHOTOS:
             break
         chosen.append(segment)
         total += segment.photos
     return chosen
+
+
+def merge_due(segments: Sequence[Segment]) -> list[Segment]:
+    """Segments that should be one, since their merge was put off or they have shrunk. Empty if there are none."""
+    for number, segment in enumerate(segments):
+        if others := segments_to_merge(segments[number + 1 :], segment.photos):
+            return [segment, *others]
+    return []
+
+
+def photos_in(connection: Connection, segments: Sequence[Segment]) -> list[int]:
+    query = "SELECT id FROM placeprint.photos WHERE segment_id = ANY(%s::integer[])"
+    return [photo_id for (photo_id,) in connection.execute(query, [integers(each.id for each in segments)])]
 
 
 def write_segment(

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from .connection import Database
-from .transactions import Connection, writing
+from .transactions import Connection, writing, writing_alone
 
 if TYPE_CHECKING:
     from sqlalchemy import Index
 
-HNSW_INDEXES = ("codes_nearest", "embeddings_nearest")
+HNSW_INDEXES = {"codes": "codes_nearest", "embeddings": "embeddings_nearest"}  # by table
 
 
 def unusable_indexes(connection: Connection) -> list[str]:
@@ -25,7 +25,7 @@ def unusable_indexes(connection: Connection) -> list[str]:
 def rebuild_indexes(database: Database) -> None:
     """Build the HNSW indexes anew, and any other that is unusable."""
     with writing(database) as connection:
-        names = sorted({*HNSW_INDEXES, *unusable_indexes(connection)})
+        names = sorted({*HNSW_INDEXES.values(), *unusable_indexes(connection)})
         # REINDEX would stop searches while it builds. This way they wait only for the swap.
         for name in names:
             connection.execute(_definition(name).replace(name, f"{name}_new", 1))
@@ -34,12 +34,30 @@ def rebuild_indexes(database: Database) -> None:
             connection.execute(f"ALTER INDEX placeprint.{name}_new RENAME TO {name}")
 
 
+def repair_indexes(database: Database) -> None:
+    """Build those that are unusable."""
+    with writing_alone(database) as connection:
+        for name in unusable_indexes(connection):
+            drop_index(connection, name)
+            connection.execute(_definition(name))
+
+
+def rebuild_graph(connection: Connection, name: str) -> None:
+    """Build an HNSW index anew while searches and writers go on. The connection is outside any transaction."""
+    # PostgreSQL leaves its half-made copy behind if it is interrupted.
+    leftovers = "SELECT indexname FROM pg_indexes WHERE schemaname = 'placeprint' AND indexname ~ %s"
+    for (leftover,) in connection.execute(leftovers, [f"^{name}_cc(new|old)[0-9]*$"]).fetchall():
+        connection.execute(f"DROP INDEX CONCURRENTLY placeprint.{leftover}")
+    if name not in unusable_indexes(connection):
+        connection.execute(f"REINDEX INDEX CONCURRENTLY placeprint.{name}")
+
+
 @contextmanager
 def without_hnsw(connection: Connection) -> Iterator[None]:
     """For loading tables of any revision. Building these indexes afterwards is much quicker than filling them."""
     indexes = connection.execute(
         "SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = 'placeprint' AND indexname = ANY(%s)",
-        [list(HNSW_INDEXES)],
+        [list(HNSW_INDEXES.values())],
     ).fetchall()
     for name, _ in indexes:
         drop_index(connection, name)

@@ -1,5 +1,9 @@
-"""The two kinds of transaction. Readers see one snapshot and never wait; writers take turns."""
+"""The kinds of transaction. Readers see one snapshot, writers take turns, and upkeep runs beside both.
 
+Whoever waits for both locks takes the upkeep's first.
+"""
+
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
@@ -12,6 +16,9 @@ from .connection import Database, database_errors
 Connection = psycopg.Connection[tuple[Any, ...]]
 
 WRITER_LOCK = int.from_bytes(b"placeprt")
+UPKEEP_LOCK = int.from_bytes(b"placeupk")
+
+_POLL_SECONDS = 0.05
 
 
 @contextmanager
@@ -42,10 +49,56 @@ def reading(database: Database) -> Iterator[Connection]:
 
 @contextmanager
 def writing(database: Database) -> Iterator[Connection]:
+    with _seeing_commits(database) as connection:
+        lock_writers(connection)
+        yield connection
+
+
+@contextmanager
+def maintaining(database: Database) -> Iterator[Connection]:
+    """For long work on the index, one at a time. Writers go on until it calls `lock_writers`."""
+    with _seeing_commits(database) as connection:
+        lock_upkeep(connection)
+        yield connection
+
+
+@contextmanager
+def writing_alone(database: Database) -> Iterator[Connection]:
+    """For a writer that locks tables or changes stored features, which upkeep must not run beside."""
+    with maintaining(database) as connection:
+        lock_writers(connection)
+        yield connection
+
+
+@contextmanager
+def outside_transaction(database: Database) -> Iterator[Connection]:
+    """For VACUUM and the like."""
+    with transaction(database) as connection:
+        connection.autocommit = True
+        yield connection
+        connection.autocommit = False
+
+
+def lock_writers(connection: Connection) -> None:
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITER_LOCK])
+
+
+def lock_upkeep(connection: Connection) -> None:
+    # A statement that waited would hold a snapshot, and the holder's REINDEX CONCURRENTLY would wait for that.
+    while not try_upkeep_lock(connection):
+        time.sleep(_POLL_SECONDS)
+
+
+def try_upkeep_lock(connection: Connection) -> bool:
+    """False while another's upkeep is under way. If true, none starts before this transaction ends."""
+    return connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [UPKEEP_LOCK]).fetchone() == (True,)
+
+
+@contextmanager
+def _seeing_commits(database: Database) -> Iterator[Connection]:
     with transaction(database) as connection:
         # Whatever the server's default, each statement must see what the writer before it did.
         connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITER_LOCK])
         yield connection
 
 

@@ -89,7 +89,7 @@ def test_small_segments_merge(plain, tmp_path):
 
 
 def test_a_library_beyond_one_segment(plain, tmp_path, monkeypatch):
-    for module in ("segments", "indexing"):
+    for module in ("segments", "index_building"):
         monkeypatch.setattr(f"placeprint.store.{module}.MAX_SEGMENT_PHOTOS", 3)
     monkeypatch.setattr(segments, "_POSTINGS_AT_ONCE", 1000)
     monkeypatch.setattr("placeprint.library.adding._INDEXED_AT_ONCE", 4)

@@ -112,7 +112,11 @@ def _misfits(connection: Connection, members: dict[int, list[int]]) -> Iterator[
     yield "Segments with a wrong count of photos", [id_ for id_ in counts if counts[id_] != len(members.get(id_, ()))]
     yield "Photos whose segment is missing", [id_ for each, ids in members.items() if each not in counts for id_ in ids]
     yield "Missing segments that still have postings", [each for each in posted if each not in counts]
-    half = "SELECT id FROM placeprint.photos JOIN placeprint.terms ON photo_id = id WHERE segment_id IS NULL"
+    # Those without a label were removed during upkeep, and their terms go when it ends.
+    half = (
+        "SELECT id FROM placeprint.terms JOIN placeprint.labels USING (photo_id)"
+        " JOIN placeprint.photos ON photo_id = id WHERE segment_id IS NULL"
+    )
     yield "Photos that are half indexed", _ids(connection, half)
 
 
@@ -146,7 +150,7 @@ def _audit(
 def _index_faults(connection: Connection) -> Iterator[str]:
     unusable = unusable_indexes(connection)
     yield from (f"The index {name} is missing or invalid" for name in unusable)
-    for name in sorted({*HNSW_INDEXES} - {*unusable}):
+    for name in sorted({*HNSW_INDEXES.values()} - {*unusable}):
         values, finds_itself = _RECALL_PROBES[name]
         sample = connection.execute(values, [_PROBES]).fetchall()
         for setting in ("enable_seqscan = off", "enable_sort = off", "hnsw.ef_search = 200"):

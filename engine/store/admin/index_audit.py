@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...index.entries import Entry
 from ...index.packing import KINDS, PHRASES, WORDS, Kind, Postings, distinct_terms, terms_of
 from ...index.vocabulary import Vocabulary
-from ..indexing import stored_entries
+from ..index_building import stored_entries
 from ..segments import Segment
 from ..transactions import Connection, integers
 
