@@ -1,6 +1,7 @@
 """Gives the room of deleted rows back to the disk. PostgreSQL by itself only uses it again."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psycopg
 
@@ -14,7 +15,9 @@ from .transactions import Connection, maintaining, outside_transaction
 _BRIEF_BYTES = 64_000_000
 _BRIEF_GRAPH_ROWS = 1000
 # They also queue behind a rewrite that waits its turn, such as for a backup to end.
-_LOCK_TIMEOUT = "1s"
+_REWRITE_TIMEOUT = "1s"
+# Nothing queues behind the building of a graph, but it waits for every older transaction.
+_GRAPH_TIMEOUT = "1min"
 # A row's header and pointer, and what a table takes without any waste: part-filled pages and its maps.
 _ROW_BYTES = 32
 _SLACK, _SLACK_BYTES = 1.25, 100_000
@@ -34,7 +37,7 @@ def reclaim_space(database: Database, progress: Progress, *, any_size: bool, new
     Deleted entries are cleared from the HNSW indexes of those tables, or with `new_graphs` from all.
     """
     with maintaining(database), outside_transaction(database) as connection:
-        tables = connection.execute(_TABLES).fetchall()
+        tables, may_rewrite = connection.execute(_TABLES).fetchall(), True
         for number, (table, row_bytes) in enumerate(tables):
             progress("Freeing disk space", number, len(tables))
             [(rows, data)] = connection.execute(f"SELECT count(*), sum({row_bytes}) FROM placeprint.{table}")
@@ -43,10 +46,17 @@ def reclaim_space(database: Database, progress: Progress, *, any_size: bool, new
             graph = HNSW_INDEXES.get(table)
             # A rewrite builds the table's graph too, which is far slower than copying rows.
             brief = rows <= _BRIEF_GRAPH_ROWS if graph else any_size or needed <= _BRIEF_BYTES
-            if wasteful and brief and _rewrite(connection, table):
-                continue
-            if graph and (wasteful or new_graphs):
+            if wasteful and brief and may_rewrite:
+                may_rewrite = False  # What is in the way of this rewrite will be in the way of the next.
+                with _if_possible(connection, _REWRITE_TIMEOUT):
+                    connection.execute(f"VACUUM FULL placeprint.{table}")
+                    may_rewrite = True
+                    continue
+            if graph and new_graphs:
                 rebuild_graph(connection, graph)
+            elif graph and wasteful and not brief:
+                with _if_possible(connection, _GRAPH_TIMEOUT):
+                    rebuild_graph(connection, graph)
             if wasteful:
                 connection.execute(f"VACUUM placeprint.{table}")
 
@@ -59,12 +69,10 @@ def _table_bytes(connection: Connection, table: str) -> int:
     return int(size)
 
 
-def _rewrite(connection: Connection, table: str) -> bool:
-    """False if the table is in use for long, or the disk has no room for its copy."""
-    connection.execute(f"SET lock_timeout = '{_LOCK_TIMEOUT}'")
-    rewritten = False
+@contextmanager
+def _if_possible(connection: Connection, lock_timeout: str) -> Iterator[None]:
+    """Give up on a table that is in use for long, or whose copy the disk has no room for."""
+    connection.execute(f"SET lock_timeout = '{lock_timeout}'")
     with suppress(psycopg.errors.LockNotAvailable, psycopg.errors.DiskFull):
-        connection.execute(f"VACUUM FULL placeprint.{table}")
-        rewritten = True
+        yield
     connection.execute("RESET lock_timeout")
-    return rewritten
