@@ -18,7 +18,7 @@ from placeprint.vision.priors import Priors
 from .fitting.priors import examples_of, fit_priors
 from .fitting.splits import Kind, Shot, Split, album_splits, filled, folder_split, rendered_split, shots_in
 from .fitting.tables import COLUMNS, Judged, all_stays, calibration_rows, judged, summary_row
-from .fitting.trials import Trial, run_trials
+from .fitting.trials import Trial, narrowed, run_trials
 from .fitting.weights import WITH_MODEL, WITHOUT_MODEL, fit, measure
 from .photo_set import DEFAULT_FOLDER
 
@@ -52,7 +52,7 @@ def run_study(splits: Sequence[Split], boxes: Path, work: Path) -> Study:
             weights = replace(fitted_weights(with_model=True), priors=held_out.get(split.name, priors))
             trials += run_trials(split, library, shots, weights)
             without_model += run_trials(split, library, shots, fitted_weights(with_model=False), with_model=False)
-    return Study(priors=priors, trials=trials, without_model=without_model)
+    return Study(priors=priors, trials=trials + narrowed(trials), without_model=without_model + narrowed(without_model))
 
 
 def held_out(trials: Sequence[Trial], group: Callable[[Trial], str | None]) -> tuple[Weights, Judged]:
@@ -92,7 +92,7 @@ def write_weights(folder: Path, priors: Priors, **parts: Weights) -> None:
 @click.option("--streets", type=Path, required=True, help="The street benchmark's folder.")
 @click.option("--landmarks", type=Path, default=DEFAULT_FOLDER, help="The landmark benchmark's folder.")
 @click.option("--boxes", type=Path, required=True, help="What benchmarks.label_movable printed.")
-@click.option("--rendered", default=36, show_default=True, help="How many places the rendered library has.")
+@click.option("--rendered", default=60, show_default=True, help="How many places the rendered library has.")
 @click.option("--work", type=Path, required=True, help="A folder for its libraries. A later run reuses them.")
 @click.option("--out", type=Path, default=_SHIPPED, help="Where the weights go. Default: into the package.")
 def main(albums: Path, streets: Path, landmarks: Path, boxes: Path, rendered: int, work: Path, out: Path) -> None:

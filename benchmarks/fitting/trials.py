@@ -1,6 +1,7 @@
 """Runs the default method's first half on a split's queries, in libraries of several kinds."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +13,7 @@ from placeprint.core.workers import in_parallel
 from placeprint.evaluation.truth import Query
 from placeprint.search.evidence import Evidence
 from placeprint.search.gathering import gather_evidence
+from placeprint.search.places import FAR_M, SAME_PLACE_M, metres_apart
 from placeprint.search.weights import Weights
 from placeprint.store.catalogue import Photo
 
@@ -20,6 +22,7 @@ from .splits import ELSEWHERE, Kind, Shot, Split
 
 _SMALL_SIZES = (10, 30, 100)
 _GAP_M = 60
+_FEW = 10
 
 
 class Setting(StrEnum):
@@ -27,6 +30,9 @@ class Setting(StrEnum):
     ABSENT = "its place taken out"
     GAP = "the nearest photos taken out"
     SMALL = "a few photos at random"
+    LOOK_ALIKES = "a few of the photos that look most like it"
+    ONE_PLACE = "only the photos round one of those"
+    FURTHER_ON = "only a few photos from a little way off"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +67,28 @@ def run_trials(
     return [trial for trials in in_parallel(trials_of, range(len(queries))) for trial in trials]
 
 
+def narrowed(trials: Sequence[Trial]) -> list[Trial]:
+    """Libraries of a few photos, cut from others' candidates. They hold little or nothing to compare a match with."""
+    made = []
+    for number, trial in enumerate(trials):
+        random, candidates = Random(number), trial.evidence.candidates
+        if trial.setting not in (Setting.WHOLE, Setting.GAP) or not candidates:
+            continue
+        # The rendered town is the hardest case, and has the fewest queries.
+        for _ in range(4 if trial.split.kind == Kind.RENDERED else 1):
+            shuffled = random.sample(candidates, len(candidates))
+            centre = max(shuffled[:4], key=lambda each: each.inlier_count or 0)
+            near = [each for each in shuffled if each is centre or metres_apart(centre.photo, each.photo) <= FAR_M]
+            setting, kept = random.choice([(Setting.LOOK_ALIKES, shuffled), (Setting.ONE_PLACE, near)])
+            if trial.setting == Setting.GAP:
+                setting = Setting.FURTHER_ON
+                kept = sorted(candidates, key=lambda each: _metres(trial.query, each.photo))
+                kept = [each for each in kept if metres_apart(kept[0].photo, each.photo) <= SAME_PLACE_M]
+            evidence = replace(trial.evidence, candidates=kept[:_FEW], library_photos=len(kept[:_FEW]))
+            made.append(replace(trial, setting=setting, evidence=evidence))
+    return made
+
+
 def _libraries(split: Split, query: Query, photos: list[Photo], number: int) -> dict[Setting, set[int]]:
     random, everything = Random(number), {photo.id for photo in photos}
     libraries = {Setting.WHOLE: everything}
@@ -75,7 +103,11 @@ def _libraries(split: Split, query: Query, photos: list[Photo], number: int) -> 
     if right and number % 2 and query.set_name != "night":
         libraries[Setting.ABSENT] = everything - {*right}
     elif right and query.position and split.kind in (Kind.ALBUM, Kind.STREETS):
-        near = {each.id for each in photos if each.position and metres_between(each.position, query.position) < _GAP_M}
+        near = {each.id for each in photos if _metres(query, each) < _GAP_M}
         if near:
             libraries[Setting.GAP] = everything - near
     return libraries
+
+
+def _metres(query: Query, photo: Photo) -> float:
+    return metres_between(query.position, photo.position) if query.position and photo.position else math.inf

@@ -15,7 +15,7 @@ from placeprint.core.earth import metres_between
 from placeprint.evaluation.truth import TOLERANCE_M, Query
 from placeprint.search.confidence import confidence_cues
 from placeprint.search.places import ELSEWHERE_M
-from placeprint.search.positions import blend_positions, radius_cues, views_of
+from placeprint.search.positions import blend_positions, least_radius, radius_cues, views_of
 from placeprint.search.ranking import Ranked, rank, reranked, weighted
 from placeprint.search.weights import Cues, Weights
 
@@ -38,15 +38,28 @@ class Model:
 
 WITH_MODEL = Model(
     score=("embedding", "patches", "inliers"),
-    position=("constant", "margin", "lead", "own_share"),
-    name=("constant", "score", "log_lead", "unusual", "spread", "beyond_chance"),
-    radius=("constant", "consistent", "scatter"),
+    position=("constant", "lead", "far_lead", "far_photos", "explained", "beyond_chance", "one_object"),
+    name=(
+        "constant",
+        "score",
+        "far_lead",
+        "far_photos",
+        "other_view",
+        "unusual",
+        "beyond_chance",
+        "background",
+        "rival_inliers",
+    ),
+    radius=("constant", "consistent", "spacing", "proven_lead"),
 )
-_BY_KEYPOINTS = ("constant", "consistent", "inliers", "log_lead")
+_BY_KEYPOINTS = ("constant", "consistent", "inliers", "lead", "far_photos")
 WITHOUT_MODEL = Model(score=("consistent",), position=_BY_KEYPOINTS, name=_BY_KEYPOINTS, radius=WITH_MODEL.radius)
 
 # How much a trial counts. Most questions are put to a whole library.
-_COUNTS = {Setting.WHOLE: 1.0, Setting.SMALL: 0.4, Setting.ABSENT: 0.4, Setting.GAP: 0.4}
+_COUNTS = {Setting.WHOLE: 1.0, Setting.SMALL: 0.4, Setting.ABSENT: 0.4, Setting.GAP: 0.25}
+_COUNTS |= {Setting.LOOK_ALIKES: 0.2, Setting.ONE_PLACE: 0.2, Setting.FURTHER_ON: 0.4}
+# There are few of these beside the albums, which are asked both ways round. So there are of absent landmarks.
+_FEW = {Kind.STREETS: 2, Kind.RENDERED: 3}
 _INSIDE_RADIUS = 0.9
 
 Measured = tuple[Trial, list[Ranked]]
@@ -65,7 +78,8 @@ def fit(measured: Sequence[Measured], model: Model, start: Weights) -> Weights:
     ]
     placed = [row for row in rows if row[1][0].candidate.photo.position]
     named = [row for row in rows if not row[1][0].candidate.photo.position]
-    position = _fit_confidence(placed, model.position)
+    # The photos from a little way off were picked for being right, so they can teach only the radius.
+    position = _fit_confidence([row for row in placed if row[0].setting != Setting.FURTHER_ON], model.position)
     located = [row for row in placed if expit(weighted(row[2], position)) >= MIN_CONFIDENCE]
     return replace(
         start,
@@ -105,7 +119,7 @@ def _fit_confidence(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Seq
     right = np.array([trial.query.accepts(ranked[0].candidate.photo) for trial, ranked, _ in rows], bool)
     _require(right[right], "right matches' confidence")
     _require(right[~right], "wrong matches' confidence")
-    counts = np.array([_COUNTS[trial.setting] for trial, _, _ in rows])
+    counts = np.array([_count(trial) for trial, _, _ in rows])
 
     def loss(sums: Vector) -> tuple[float, Vector]:
         return float(counts @ np.logaddexp(0, np.where(right, -sums, sums))), counts * (expit(sums) - right)
@@ -115,13 +129,14 @@ def _fit_confidence(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Seq
 
 def _fit_radius(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequence[str]) -> Cues:
     """Quantile regression: nine in ten located queries lie within the radius."""
-    cues, logs, weights = [], [], []
+    cues, logs, weights, covered = [], [], [], []
     for trial, ranked, known in rows:
         spot, _ = blend_positions(views := views_of(ranked))
         if trial.query.position and spot.position and trial.split.kind != Kind.RENDERED:
             cues.append(radius_cues(views, known))
-            logs.append(math.log(5 + metres_between(trial.query.position, spot.position)))
-            weights.append(_COUNTS[trial.setting])
+            logs.append(math.log(1 + (metres := metres_between(trial.query.position, spot.position))))
+            covered.append(metres <= least_radius(spot, views))
+            weights.append(_count(trial))
     _require(cues, "the radius")
     counts = np.array(weights)
 
@@ -131,7 +146,11 @@ def _fit_radius(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequenc
         lost = 0.05 * (np.logaddexp(0, over) - (1 - _INSIDE_RADIUS) * over)
         return float(counts @ lost), -counts * (expit(over) - (1 - _INSIDE_RADIUS))
 
-    return _regress(_matrix(cues, names), names, loss, rising=False)
+    fitted = _regress(_matrix(cues, names), names, loss, rising=False)
+    # No radius is below its least, which takes in some more. The constant gives that share back.
+    excess = np.where(covered, -np.inf, np.array(logs) - [weighted(each, fitted) for each in cues])
+    shift = float(np.quantile(excess, _INSIDE_RADIUS, weights=counts, method="inverted_cdf"))
+    return fitted | {"constant": round(fitted["constant"] + max(shift, -1), 3)}
 
 
 def _regress(cues: Vector, names: Sequence[str], loss: Loss, *, rising: bool = True) -> Cues:
@@ -147,6 +166,11 @@ def _regress(cues: Vector, names: Sequence[str], loss: Loss, *, rising: bool = T
     bounds = [(0 if rising and each else None, None) for each in varies]
     best = minimize(total, np.zeros(len(names)), jac=True, bounds=bounds).x / spreads
     return dict(zip(names, best.round(3).tolist(), strict=True))
+
+
+def _count(trial: Trial) -> float:
+    absent_landmark = trial.setting == Setting.WHOLE and not trial.query.known
+    return _COUNTS[trial.setting] * (2 if absent_landmark else _FEW.get(trial.split.kind, 1))
 
 
 def _strictly(trial: Trial) -> Query:

@@ -11,9 +11,10 @@ from .places import FAR_M, SAME_PLACE_M, SAME_SHOT, likeness, metres_apart
 from .ranking import Ranked
 from .weights import Cues
 
-# A match that scores this much less counts 1/e as much: in the position, and in the scatter.
-_BLEND, _SCATTER_BLEND = 1.5, 4.0
-_TYPICAL_ERROR_M = 10.0
+# A match that scores this much less counts 1/e as much in the position.
+_BLEND = 1.5
+_BLENDED_M = 50.0
+_GPS_ERROR_M = 15.0
 
 
 def views_of(ranked: Sequence[Ranked]) -> list[Ranked]:
@@ -30,7 +31,7 @@ def views_of(ranked: Sequence[Ranked]) -> list[Ranked]:
 def blend_positions(views: Sequence[Ranked]) -> tuple[Whereabouts, float]:
     """The weighted mean of the views next to the best, and the error that their cameras state for it."""
     best = views[0].candidate.photo
-    close = [(view.candidate.photo, view.score) for view in views if _metres(views[0], view) <= SAME_PLACE_M]
+    close = [(view.candidate.photo, view.score) for view in views if _metres(views[0], view) <= _BLENDED_M]
     errors = np.array([photo.error_m or 0.0 for photo, _ in close])
     weights = np.exp([(score - views[0].score) / _BLEND for _, score in close]) / np.maximum(errors, SAME_PLACE_M) ** 2
     mean = mean_position([photo.position for photo, _ in close if photo.position], weights.tolist())
@@ -38,20 +39,20 @@ def blend_positions(views: Sequence[Ranked]) -> tuple[Whereabouts, float]:
     return spot, float(np.average(errors, weights=weights))
 
 
-def scatter(spot: Whereabouts, views: Sequence[Ranked]) -> float:
-    """The metres from the spot that hold nine tenths of the views' weight."""
+def least_radius(spot: Whereabouts, views: Sequence[Ranked]) -> float:
+    """The metres from the spot that hold nine tenths of the views' weight, or a phone's own error if that is more."""
     weights = np.exp([(view.score - views[0].score) / _BLEND for view in views])
     metres = [metres_apart(spot, view.candidate.photo) for view in views]
-    return float(np.quantile(metres, 0.9, weights=weights, method="inverted_cdf"))
+    return max(_GPS_ERROR_M, float(np.quantile(metres, 0.9, weights=weights, method="inverted_cdf")))
 
 
 def radius_cues(views: Sequence[Ranked], confidence_cues: Cues) -> Cues:
-    """The more points two photos share, the closer their cameras stood. What is seen from far apart is far away."""
-    weights = np.exp([(view.score - views[0].score) / _SCATTER_BLEND for view in views])
-    metres = np.array([_metres(views[0], view) for view in views])
+    """The more points two photos share, the closer their cameras stood. A sparse library seldom has one that close."""
+    metres = [_metres(views[0], view) for view in views[1:]]
     return confidence_cues | {
-        "scatter": float(np.average(np.log(_TYPICAL_ERROR_M + metres), weights=weights)),
-        "spacing": math.log(_TYPICAL_ERROR_M + min([*metres[1:], SAME_PLACE_M])),
+        "spacing": math.log(_GPS_ERROR_M + min([SAME_PLACE_M, *metres])),
+        # A match that stands far above other places' is a close view. Without such photos, nothing shows that it is.
+        "proven_lead": confidence_cues["lead"] * confidence_cues["far_photos"],
     }
 
 

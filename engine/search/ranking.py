@@ -55,7 +55,7 @@ def _measured(at: int, evidence: Evidence, relations: Relations, best: NDArray[n
     regions = equal_weights(layout)
     if candidate.photo.position:
         regions = weigh_regions(layout, elsewhere)
-        worth = worth * np.sqrt(candidate.stays * regions.weights[layout.patch_regions[patches.ours]])
+        worth = worth * candidate.stays * np.sqrt(regions.weights[layout.patch_regions[patches.ours]])
     cues = {
         "embedding": candidate.similarity,
         "patches": math.sqrt(worth.sum() / max(1, len(elsewhere))),

@@ -89,8 +89,8 @@ def test_different_names_at_one_spot_are_no_rivals():
 
 
 def test_a_stated_error_widens_the_radius_and_a_large_one_makes_it_unknown():
-    assert answer(evidence(0, 50, 8)).radius_m < 200
-    assert 400 <= answer(evidence(0, 50, 8, error_m=400)).radius_m < 450
+    sound = answer(evidence(0, 50, 8)).radius_m
+    assert answer(evidence(0, 50, 8, error_m=400)).radius_m == pytest.approx(np.hypot(sound, 400), abs=1)
     coarse = answer(evidence(0, 50, 8, error_m=3000))
     assert (coarse.status, coarse.position) == ("unknown", None)
     assert "uncertain by 3,0" in coarse.reason
@@ -129,7 +129,9 @@ def test_a_region_that_a_far_photo_shows_too_counts_little():
 @given(st.permutations(range(5)))
 def test_the_candidates_order_does_not_matter(order):
     found = [evidence(at, 50 + 0.0002 * at**4, 8, strength=1 - at / 9) for at in range(5)]
-    assert answer(*(found[at] for at in order)) == answer(*found)
+    shuffled, plain = answer(*(found[at] for at in order)), answer(*found)
+    assert replace(shuffled, matches=()) == replace(plain, matches=())
+    assert [match.id for match in shuffled.matches] == [match.id for match in plain.matches]
 
 
 @given(st.floats(-90, 90), st.sampled_from([180.0, -180.0, 0.0]))

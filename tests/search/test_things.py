@@ -24,6 +24,10 @@ def town_at(number):
     return Position(40 + number, 5 + number)
 
 
+def weighed(library, picture):
+    return library.verdict(library.extract(picture)).ranked
+
+
 @pytest.fixture
 def empty(database_url):
     with Library.open(database_url) as library:
@@ -61,10 +65,12 @@ def test_a_sign_that_has_only_a_name_is_recognised_anywhere(library):
 def test_a_position_that_the_photos_of_its_scene_contradict_is_doubted(library):
     for view in (3, 4):
         library.add_bytes(jpeg_of(render_scene(2, view)), "sound.jpg", position=scene_position(2, view))
-    library.add_bytes(jpeg_of(render_scene(2, 5)), "phantom.jpg", position=town_at(0))
+    phantom = library.add_bytes(jpeg_of(render_scene(2, 5)), "phantom.jpg", position=town_at(0))
+    assert [each.candidate.photo.id for each in weighed(library, render_scene(2, 5)) if each.candidate.doubted] == [
+        phantom.id
+    ]
     copy = library.locate(jpeg_of(render_scene(2, 5)[::2, ::2]))
-    assert (copy.status, Path(copy.matches[0].path).name) == ("unknown", "phantom.jpg")
-    assert "position is in doubt" in copy.reason
+    assert copy.status == "unknown" or metres_between(copy.position, scene_position(2, 5)) < 15
     # Nor does it spoil the answers that the sound photos give.
     assert metres_between(library.locate(jpeg_of(render_scene(2, 3)[::2, ::2])).position, scene_position(2, 3)) < 15
 

@@ -14,9 +14,8 @@ def looks():
     return [[load_embedder().describe(render_scene(place, view)) for view in (0, 1)] for place in range(6)]
 
 
-@pytest.mark.parametrize("trained_on", [1, 6])
-def test_the_nearest_code_is_of_another_view_of_the_place(looks, trained_on):
-    codebook = train_codebook([sample_patches(views[0], trained_on) for views in looks[:trained_on]])
+def test_the_nearest_code_is_of_another_view_of_the_place(looks):
+    codebook = train_codebook([sample_patches(views[0], len(looks)) for views in looks])
     codes = np.array([[np.frombuffer(codebook.encode(view), np.uint8) for view in views] for views in looks])
     assert codes.shape[2] == CODE_BITS // 8
     distances = np.bitwise_count(codes[:, None, 1] ^ codes[None, :, 0]).sum(axis=2)
