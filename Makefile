@@ -17,6 +17,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	@mkdir -p $(VENV)/typed && ln -sfn "$(CURDIR)/engine" $(VENV)/typed/placeprint
 	MYPYPATH=$(VENV)/typed $(BIN)/mypy -p placeprint -p migrations -p benchmarks -m cli
+	PYTHONPATH=$(VENV)/typed $(BIN)/python -c 'import importlinter.cli as c; c.lint_imports_command()' --no-cache --no-logo
 
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks.speed $(BENCH)

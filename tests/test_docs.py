@@ -1,4 +1,3 @@
-import ast
 import re
 import shlex
 import shutil
@@ -79,27 +78,3 @@ def test_help_imports_nothing_heavy():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "cv2", "sqlalchemy", "psycopg", "PIL", "fastapi", "rich", "httpx"}.isdisjoint(loaded)
-
-
-LAYERS = [
-    {"answers", "earth", "errors", "hosts", "local_tokens", "safe_writer", "workers"},
-    {"vision", "photos", "demo"},
-    {"store"},
-    {"search"},
-    {"library", "adding", "batch", "model", "cluster"},
-    {"geotagging", "evaluation", "progressive", "explanation", "client"},
-    {"commands", "service", "__init__", "__main__"},
-]
-
-
-def test_imports_run_one_way():
-    layer_of = {name: number for number, names in enumerate(LAYERS) for name in names}
-    upwards = []
-    for file in (ROOT / "engine").rglob("*.py"):
-        parts = file.relative_to(ROOT / "engine").with_suffix("").parts
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
-                imported = node.module.partition(".")[0]
-                if layer_of[imported] > layer_of[parts[0]]:
-                    upwards.append((*parts, imported))
-    assert upwards == []

@@ -7,7 +7,6 @@ import math
 import os
 import re
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
@@ -162,10 +161,9 @@ def printable(text: str) -> str:
 
 
 def _screen_width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in visible)
+    from rich.cells import cell_len  # `--help` must not wait for it.
+
+    return cell_len(text)
 
 
 def _padded(cell: str, width: int, to_the_right: bool) -> str:

@@ -12,6 +12,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -25,6 +26,8 @@ from .errors import PlaceprintError
 DRAFT_SUFFIX = ".placeprint-tmp"
 
 _OWNER, _GROUP, _OTHERS = 0o600, 0o060, 0o006
+# Follow no link and wait for no pipe, on systems that have the flags.
+_ONLY_A_FILE = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 _reading_umask = threading.Lock()
 
 # Given the file that is in the way, open at its start: whether it is the caller's own earlier output.
@@ -146,12 +149,13 @@ class Draft:
     def publish(self, access: Access) -> None:
         descriptor = self.file.fileno()
         self.file.flush()
-        # Only root may give a file away, and FAT and many network shares have neither owners nor modes.
-        with suppress(OSError):
-            os.fchown(descriptor, access.owner if os.geteuid() == 0 else -1, access.group)
-        with suppress(OSError):
-            in_group = os.fstat(descriptor).st_gid == access.group
-            os.fchmod(descriptor, access.mode if in_group else _for_any_group(access.mode))
+        # Only root may give a file away. Windows, FAT and many network shares have neither owners nor modes.
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.fchown(descriptor, access.owner if os.geteuid() == 0 else -1, access.group)
+            with suppress(OSError):
+                in_group = os.fstat(descriptor).st_gid == access.group
+                os.fchmod(descriptor, access.mode if in_group else _for_any_group(access.mode))
         os.fsync(descriptor)
         path = draft_path(self.destination)
         if not _is_at(descriptor, path):
@@ -201,7 +205,7 @@ def draft_of(destination: Path) -> Iterator[Draft]:
 def clear_draft(path: Path) -> None:
     """Wait until no run is writing this draft, and delete what is left of it."""
     with suppress(FileNotFoundError):
-        descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = os.open(path, os.O_WRONLY | _ONLY_A_FILE)
         try:
             _lock(descriptor)
             if _is_at(descriptor, path):
@@ -229,11 +233,11 @@ def sync_folder(folder: Path) -> None:
 
 
 def _lock(descriptor: int) -> None:
-    # Some network shares have no locks, and only POSIX has fcntl.
-    with suppress(OSError, ImportError):
-        import fcntl
+    from filelock import lock_descriptor  # It brings in asyncio, which `--help` must not wait for.
 
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    # Some network shares have no locks.
+    with suppress(OSError):
+        lock_descriptor(descriptor, poll_interval=0.01)
 
 
 def _is_at(descriptor: int, path: Path) -> bool:

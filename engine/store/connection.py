@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import platformdirs
 import psycopg
@@ -11,9 +12,11 @@ import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ..core.errors import DatabaseError
-from ..postgres.server import EmbeddedServer, is_set_up, stop
 from .connection_errors import database_errors
 from .requirements import check_versions, ensure_pgvector
+
+if TYPE_CHECKING:
+    from ..postgres.server import EmbeddedServer
 
 __all__ = ["Database", "database_errors", "resolve_target", "stop_embedded"]
 
@@ -31,7 +34,7 @@ _PREPARE_SESSION = """
 class Database:
     """A pool of connections to PostgreSQL with pgvector. Threads may share it."""
 
-    def __init__(self, url: str, server: EmbeddedServer | None, pool_size: int, *, create: bool) -> None:
+    def __init__(self, url: str, server: "EmbeddedServer | None", pool_size: int, *, create: bool) -> None:
         self.url = url
         """What psql accepts, with the password if one was given. `engine.url` is blank."""
         self._server = server
@@ -57,6 +60,9 @@ class Database:
         """
         resolved = resolve_target(target)
         if isinstance(resolved, Path):
+            _require_posix()
+            from ..postgres.server import EmbeddedServer, is_set_up
+
             if not create and not is_set_up(resolved):
                 raise _no_library(resolved)
             server = EmbeddedServer(resolved)
@@ -113,7 +119,16 @@ def stop_embedded(target: str | Path | None = None) -> bool:
     resolved = resolve_target(target)
     if not isinstance(resolved, Path):
         raise DatabaseError("Only an embedded server can be stopped. Give --db its folder, not a URL.")
+    _require_posix()
+    from ..postgres.server import stop
+
     return stop(resolved)
+
+
+def _require_posix() -> None:
+    """The embedded server's code is imported only after this."""
+    if sys.platform == "win32":
+        raise DatabaseError("The embedded server needs Linux or macOS. Give --db a postgresql:// URL.")
 
 
 def resolve_target(target: str | Path | None) -> str | Path:
