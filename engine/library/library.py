@@ -272,11 +272,11 @@ class Library:
             stored = self._vocabularies.current(connection)
             yield Snapshot(connection, stored, search) if stored else None
 
-    def record(self, answer: Answer, search: Search, question: str | None = None) -> None:
+    def record(self, answer: Answer, search: Search, cache_key: str | None = None) -> None:
         """Keep an answer in the history of estimates, if this role may write."""
         if answer.status != "error" and self._may_record:
             with transaction(self.database) as connection:
-                estimates.record_estimate(connection, answer, search.method, question)
+                estimates.record_estimate(connection, answer, search.method, cache_key)
 
     def photos(self, *, after_id: int = 0, limit: int | None = None) -> Iterator[Photo]:
         """The library's photos, in the order of their ids."""

@@ -2,7 +2,7 @@
 
 from benchmarks.forked import Command
 from placeprint import Search
-from placeprint.search.methods import answer_query
+from placeprint.search.methods import verdict_on
 from placeprint.store.admin.health import check_library
 from placeprint.store.transactions import writing
 from support.albums import album
@@ -41,4 +41,4 @@ def test_a_query_keeps_its_vocabulary_through_a_retraining(library):
         library.remove_ids([photo.id for photo in photos[4:]])
         assert library.status().words < words
         assert library.locate_features(features, search) != before
-        assert answer_query(features, snapshot, search) == before
+        assert verdict_on(features, snapshot, search, library.extractor().model).answer(search) == before
