@@ -9,9 +9,9 @@ from ..vision.appearance import Model
 from ..vision.features import Features
 from .fusion import judge
 from .gathering import gather_evidence
-from .model_weights import weights_for
 from .papers import mvss, sen
 from .verdict import Verdict
+from .weights import weights_for
 
 
 def default(query: Features, snapshot: Snapshot, search: Search, model: Model | None) -> Verdict:

@@ -4,7 +4,9 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
+from importlib.resources.abc import Traversable
 
+from ..vision.appearance import Model
 from ..vision.priors import Priors, Probe
 
 Cues = dict[str, float]
@@ -21,9 +23,14 @@ class Weights:
     radius: Cues  # log metres
 
 
+def weights_for(model: Model | None) -> Weights:
+    """Those that were fitted for a library's embedding model."""
+    return fitted_weights(with_model=model is not None, folder=model.fitted if model else None)
+
+
 @cache
-def fitted_weights(*, with_model: bool) -> Weights:
-    folder = resources.files(__package__)
+def fitted_weights(*, with_model: bool, folder: Traversable | None = None) -> Weights:
+    folder = folder or resources.files(__package__)
     stored, probes = (json.loads(folder.joinpath(name).read_bytes()) for name in ("weights.json", "priors.json"))
     priors = Priors(**{name: Probe.from_json(probe) for name, probe in probes.items()})
     return Weights(priors=priors, **stored["with_model" if with_model else "without_model"])

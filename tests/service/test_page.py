@@ -1,6 +1,7 @@
 """The web page, in headless Chromium."""
 
 import io
+import re
 import shutil
 from urllib.parse import urlsplit
 
@@ -10,9 +11,11 @@ from fastapi.responses import HTMLResponse
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.props import van, with_prop
 from placeprint import Position
-from placeprint.demo.scenes import scene_name
+from placeprint.demo.scenes import render_scene, scene_name
 from support.server import TOKEN, running, serve_command, serving
+from support.town import jpeg_of
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
@@ -104,6 +107,19 @@ def test_token_phone_width_dropping_and_names_that_stay_text(page, library, town
         expect(page.locator("#map")).to_have_attribute("data-photos", "1")
         expect_pictures(page, "#matches img")
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_it_shows_the_discounted_regions_and_the_pairs_that_carry_a_match(page, library):
+    for place in (7, 8, 9):
+        library.add_bytes(
+            jpeg_of(with_prop(render_scene(place, 0), van(0), place)), "a.jpg", position=Position(place, 1)
+        )
+    photo = jpeg_of(with_prop(render_scene(3, 2), van(0), 0))
+    with serving(library) as url:
+        page.goto(f"{url}/#token={TOKEN}")
+        page.locator("#file").set_input_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photo})
+        expect(page.locator("#saliency-caption")).to_have_text(re.compile(r"Discounted, since [^:]+: \d"))
+        expect(page.locator("#comparison-caption")).to_have_text(re.compile(r"carry it: \d+ with \d+ \(\d+%\)"))
 
 
 def test_street_tiles_come_only_once_asked_for(page, library):
