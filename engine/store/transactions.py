@@ -91,7 +91,8 @@ def lock_upkeep(connection: Connection) -> None:
 
 def try_upkeep_lock(connection: Connection) -> bool:
     """False while another's upkeep is under way. If true, none starts before this transaction ends."""
-    return connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [UPKEEP_LOCK]).fetchone() == (True,)
+    # With a parameter, the statement would keep its snapshot until the next one.
+    return connection.execute(f"SELECT pg_try_advisory_xact_lock({UPKEEP_LOCK})").fetchone() == (True,)
 
 
 @contextmanager
