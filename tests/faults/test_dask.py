@@ -24,14 +24,15 @@ CONTENTS = """
     JOIN placeprint.features USING (photo_id) JOIN placeprint.terms USING (photo_id) ORDER BY path
 """
 KILL_AT_SECOND_PHOTO = """
-import itertools, os, placeprint.library.adding as adding
-def decode(data, real=adding.decode, calls=itertools.count()):
+import itertools, os
+from placeprint.vision import extractor
+def decode(data, real=extractor.decode, calls=itertools.count()):
     if next(calls):
         os.kill({pid}, 9)
     return real(data)
-adding.decode = decode
+extractor.decode = decode
 """
-SOUND = "import placeprint.library.adding\n"
+SOUND = "import placeprint.vision.extractor\n"
 HIDE_PLACEPRINT = "import sys\nsys.modules['placeprint'] = None"
 
 
