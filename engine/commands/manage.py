@@ -20,7 +20,8 @@ from .output import format_option, print_rows
 def add(target: Target, paths: tuple[Path, ...], place_from_folder: bool, scheduler: str | None) -> None:
     """Add photos, folders or CSV manifests to the library.
 
-    A photo needs a position, a place name, or both. Files that have not changed are not read again.
+    A photo is evidence if it has a position, a place name, or both. The others are only catalogued.
+    Files that have not changed are not read again.
 
     \b
     Example:
@@ -47,14 +48,14 @@ def add(target: Target, paths: tuple[Path, ...], place_from_folder: bool, schedu
 def remove(target: Target, paths: tuple[str, ...]) -> None:
     """Remove photos from the library: by file, folder or manifest. The files stay as they are.
 
-    A photo that has an identical copy elsewhere stays, under that file.
+    A photo that has an identical copy elsewhere stays, under that file. Photos without a position go too, and so do
+    the answers about these files.
 
     \b
     Example:
       placeprint remove ~/Pictures/home
     """
     known: set[str] = set()
-    photo_ids: set[int] = set()
     failed = False
     with target.open_existing() as library:
         for path in paths:
@@ -62,13 +63,13 @@ def remove(target: Target, paths: tuple[str, ...]) -> None:
                 if not (found := library.known_paths(path)):
                     raise PhotoError("not in the library")
                 known |= found
-                photo_ids |= library.find(path)
             except PhotoError as error:
                 say(f"failed: {path}: {error}")
                 failed = True
+        photo_ids = {file.photo_id for file in library.queries.files(map(Path, known)).values()}
         removed = library.remove_files(known)
-    kept = len(photo_ids) - removed
-    say(f"{removed} removed" + (f", {kept} kept for their copies elsewhere" if kept > 0 else ""))
+        kept = library.queries.count(photo_ids)
+    say(f"{removed} removed" + (f", {kept} kept for their copies elsewhere" if kept else ""))
     if failed:
         raise SystemExit(1)
 

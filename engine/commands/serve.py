@@ -64,9 +64,17 @@ def token_option(help_text: str) -> Command:
     callback=_checked_tiles,
     help="Where the page gets street tiles, once its user asks. Default: OpenStreetMap.",
 )
+@click.option("--history", is_flag=True, help="Keep each answer, with the upload's name, in the library's history.")
 @click.pass_obj
 def serve(
-    target: Target, host: str, port: int, token: str | None, max_megabytes: int, max_megapixels: int, tiles: str
+    target: Target,
+    host: str,
+    port: int,
+    token: str | None,
+    max_megabytes: int,
+    max_megapixels: int,
+    tiles: str,
+    history: bool,
 ) -> None:
     """Serve the library: a web page and an HTTP API.
 
@@ -86,7 +94,9 @@ def serve(
     from ..service.server import listen, server_for, url_of
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    settings = ServiceSettings(max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles)
+    settings = ServiceSettings(
+        max_bytes=max_megabytes * MB, max_pixels=max_megapixels * 10**6, tiles=tiles, history=history
+    )
     if token:
         settings = replace(settings, token=token, owner_only=False)
     with listen(host, port) as listener, target.open() as library, ExitStack() as stack, suppress(KeyboardInterrupt):

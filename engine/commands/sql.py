@@ -18,8 +18,8 @@ from .output import format_option, print_rows
 def sql(target: Target, query: str, write: bool, row_format: str) -> None:
     """Run a query on the library, read-only unless told otherwise. With - for QUERY, read it from standard input.
 
-    The views are library_photos, library_places, library_regions, library_phrases, phrase_postings, library_words,
-    library_vocabulary and estimate_history.
+    The views are all_photos, library_photos, library_places, library_regions, library_phrases, phrase_postings,
+    library_words, library_vocabulary and estimate_history.
 
     \b
     Example:

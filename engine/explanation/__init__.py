@@ -62,13 +62,16 @@ class Explanation:
         return page
 
 
-def explain(library: Library, data: bytes, search: Search = _DEFAULTS, *, name: str = "") -> Explanation:
+def explain(
+    library: Library, data: bytes, search: Search = _DEFAULTS, *, name: str = "", history: bool = True
+) -> Explanation:
     """The answer that `Library.locate` gives for a file's bytes, with its evidence. It opens no library file."""
     picture = decode(data)
     features = library.extract(picture, search)
     verdict = library.verdict(features, search)
     answer = replace(verdict.answer(search), path=name)
-    library.record(answer, search)
+    if history:
+        library.record(answer, search)
     query, comparisons = fitted(picture), []
     if not (vocabulary := verdict.vocabulary):
         nothing = find_regions(np.empty((0, 2), np.float32), features.saliency, features.keypoints.size, 1)

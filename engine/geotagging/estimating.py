@@ -1,36 +1,27 @@
 """One run of `geotag`: learns from the photos that have a position, and estimates the others."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
 
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError
-from ..core.workers import Progress, in_parallel, no_progress
+from ..core.workers import Progress, no_progress
 from ..library.adding import AddSummary
-from ..library.library import Library, Paths, path_list
-from ..photos.decode import decode, read_photo
-from ..photos.discover import Failed, Found, discover, file_version
-from ..photos.files import cause
+from ..library.library import Library, Paths, path_list, path_text
+from ..photos.discover import Failed, Found, discover
 from ..photos.tags import Tags, read_tags
-from ..store.anchors import anchors_of, files_with_place_only
-from ..store.catalogue import ids_at_paths, path_text, read_settings
-from ..store.estimates import recall_estimate
-from ..store.files import missing_photos
-from ..store.transactions import reading
 from .tracks import Anchor, Interpolation, Refusal, Tracks
 from .weighing import picture_search, weigh
 
 _DEFAULTS = Search()
-_VERSION = version("placeprint")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
     answer: Answer
+    photo_id: int | None = None  # in the catalogue; None for a file that failed
     taken_at: datetime | None = None
     anchors: tuple[Anchor, ...] = ()  # the photos before and after, if its time gives a position
     anchors_contradicted: bool = False  # its camera's positions round that time cannot all be right
@@ -56,101 +47,75 @@ class Geotagging:
         return [estimate.answer for estimate in self.estimates]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Query:
-    path: Path
-    tags: Tags
-    version: tuple[int, ...]
-
-
 def geotag(
-    library: Library, paths: Paths, search: Search = _DEFAULTS, *, progress: Progress = no_progress
+    library: Library,
+    paths: Paths,
+    search: Search = _DEFAULTS,
+    *,
+    progress: Progress = no_progress,
+    afresh: bool = False,
 ) -> Geotagging:
-    """Add the photos that have a position to the library, and estimate the others. No file is changed."""
+    """Add the photos that have a position to the library, and estimate the others. No file is changed.
+
+    With `afresh`, every photo is searched for again, which gives the same answers more slowly.
+    """
     if search.method != "default":
         raise ValueError("geotag needs the default method, since only that has a confidence to act on")
     named = path_list(paths)
     with_sidecars = [each.path for each in discover(named) if isinstance(each, Found) and each.sidecars]
     added = library.add(named, find_missing=True, progress=progress)
-    with reading(library.database) as connection:
-        place_only = files_with_place_only(connection)
-        held = ids_at_paths(connection, list(map(path_text, with_sidecars)))
-        among_present = replace(search, excluded=search.excluded | missing_photos(connection))
-    files = {found.path: found for found in (*added.without_position, *_among(named, place_only))}
+    place_only = _among(named, library.queries.paths_with_place_only())
+    files = {found.path: found for found in (*added.without_position, *place_only)}
     failed = {failure.path for failure in added.failed}
-    opened = list(in_parallel(_open, (found for path, found in files.items() if path not in failed)))
-    # One that has a position here has just been given it, or holds an estimate that has lost its mark.
-    queries = [each for each in opened if isinstance(each, _Query) and each.tags.position is None]
-    estimates = [_error(each) for each in (*added.failed, *opened) if isinstance(each, Failed)]
-    estimator = _Estimator(library, among_present, queries)
-    for done, estimate in enumerate(in_parallel(estimator.estimate, queries), start=1):
-        estimates.append(estimate)
-        progress("Locating", done, len(queries))
+    estimates, queries = list(map(_error, added.failed)), {}
+    for path in sorted(files.keys() - failed):
+        try:
+            tags = read_tags(files[path])
+        except PhotoError as error:
+            estimates.append(_error(Failed(path=path, reason=str(error))))
+        else:
+            # One that has a position here has just been given it, or holds an estimate that has lost its mark.
+            if tags.position is None:
+                queries[path] = tags
+    among_present = replace(search, excluded=search.excluded | library.queries.missing_photos())
+    estimates += _estimate(library, queries, among_present, progress, afresh=afresh)
     estimates.sort(key=lambda estimate: estimate.answer.path)
-    positioned = [path for path in with_sidecars if path_text(path) in held and not (path in files or path in failed)]
+    library.queries.keep(((each.photo_id, each.answer) for each in estimates if each.photo_id), search)
+    held = library.queries.files(path for path in with_sidecars if not (path in files or path in failed))
+    positioned = [path for path in with_sidecars if path in held and held[path].labelled]
     return Geotagging(paths=named, search=search, added=added, positioned=positioned, estimates=estimates)
 
 
-def _among(paths: Sequence[Path], wanted: Mapping[str, int]) -> list[Found]:
+def _among(paths: Sequence[Path], wanted: Collection[str]) -> list[Found]:
     outcomes = discover(paths) if wanted else ()
     return [each for each in outcomes if isinstance(each, Found) and path_text(each.path) in wanted]
-
-
-def _open(found: Found) -> _Query | Failed:
-    try:
-        return _Query(path=found.path, version=file_version(found.path.stat()), tags=read_tags(found))
-    except OSError as error:
-        return Failed(path=found.path, reason=cause(error))
-    except PhotoError as error:
-        return Failed(path=found.path, reason=str(error))
 
 
 def _error(failure: Failed) -> Estimate:
     return Estimate(answer=Answer(path=str(failure.path), status="error", reason=failure.reason))
 
 
-class _Estimator:
-    def __init__(self, library: Library, search: Search, queries: Sequence[_Query]) -> None:
-        self._library = library
-        self._search = search
-        with reading(library.database) as connection:
-            self._settings = read_settings(connection)
-            self._own_ids = ids_at_paths(connection, [path_text(query.path) for query in queries])
-            anchors = anchors_of(connection, {query.tags.camera for query in queries if query.tags.camera})
-        # A photo whose position has become unreadable is both a query and, by its old position, in the library.
-        left_out = search.excluded | set(self._own_ids.values())
-        self._tracks = Tracks(photo for photo in anchors if photo.id not in left_out)
-
-    def estimate(self, query: _Query) -> Estimate:
-        time = self._tracks.at(query.tags.camera, query.tags.taken_at)
-        question = self._question(query)
-        with reading(self._library.database) as connection:
-            recalled = recall_estimate(connection, question)
-        try:
-            answer = replace(recalled or weigh(self._by_picture(query.path), time, self._search), path=str(query.path))
-        except PhotoError as error:
-            return _error(Failed(path=query.path, reason=str(error)))
-        if recalled is None:
-            self._library.record(answer, self._search, question)
-        anchors = (time.leg.start, time.leg.end) if isinstance(time, Interpolation) else ()
-        return Estimate(
-            answer=answer,
-            taken_at=query.tags.taken_at,
-            anchors=anchors,
+def _estimate(
+    library: Library, queries: dict[Path, Tags], search: Search, progress: Progress, *, afresh: bool
+) -> Iterator[Estimate]:
+    """The pictures' answers are stored. Weighing them with the time is cheap, and is done on every run."""
+    known = library.queries.files(queries)
+    pictures = library.queries.by_picture(known, picture_search(search), progress, afresh=afresh)
+    anchors = library.queries.anchors({tags.camera for tags in queries.values() if tags.camera})
+    # A photo whose position has become unreadable is both a query and, by its old position, in the library.
+    left_out = search.excluded | {file.photo_id for file in known.values() if file.labelled}
+    tracks = Tracks(photo for photo in anchors if photo.id not in left_out)
+    for path, tags in queries.items():
+        picture = pictures.get(path, PhotoError("another command removed it meanwhile; run this again"))
+        if isinstance(picture, PhotoError):
+            yield _error(Failed(path=path, reason=str(picture)))
+            continue
+        time = tracks.at(tags.camera, tags.taken_at)
+        yield Estimate(
+            answer=replace(weigh(picture, time, search), path=str(path)),
+            photo_id=known[path].photo_id,
+            taken_at=tags.taken_at,
+            anchors=(time.leg.start, time.leg.end) if isinstance(time, Interpolation) else (),
             anchors_contradicted=isinstance(time, Refusal) and time.contradicted,
-            problem=query.tags.problem,
+            problem=tags.problem,
         )
-
-    def _question(self, query: _Query) -> str:
-        """A digest of all that the answer depends on. Of a sidecar that is only the time and camera it may give."""
-        photo = query.path, query.version, query.tags.taken_at, query.tags.camera
-        return hashlib.blake2b(ascii((photo, self._search, self._settings, _VERSION)).encode()).hexdigest()[:32]
-
-    def _by_picture(self, path: Path) -> Answer:
-        picture = decode(read_photo(path))
-        if self._settings is None:
-            return Answer(status="unknown", reason="the library is empty: no photo has a position to learn from")
-        search = picture_search(self._search)
-        if own_id := self._own_ids.get(path_text(path)):
-            search = replace(search, excluded=search.excluded | {own_id})
-        return self._library.locate_picture(picture, search)

@@ -4,6 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import partial
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -11,16 +12,12 @@ from typing import BinaryIO
 
 from ..core.answers import Answer, Match
 from ..core.earth import metres_between
-from ..core.errors import PhotoError
 from ..core.workers import Progress, in_parallel, no_progress
 from ..library.library import Library, PathLike
-from ..photos.decode import decode, read_photo
 from ..photos.outputs import Output
-from ..vision.features import make_thumbnail
 from .estimating import Estimate, Geotagging
 
 _MATCHES_SHOWN = 3
-_THUMBNAIL_SIDE = 224
 _KINDS = {"picture": "By picture", "time": "By time", "both": "By both", "unknown": "Unknown", "error": "Failed"}
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _DOCTYPE, _TITLE = "<!doctype html>\n", "<title>placeprint estimates</title>\n"
@@ -35,7 +32,7 @@ REPORT = Output(recognise=_is_report)
 
 
 def write_report(library: Library, run: Geotagging, path: PathLike, progress: Progress = no_progress) -> None:
-    """Each estimated photo is decoded for its thumbnail. The evidence's thumbnails come from the library."""
+    """All the thumbnails come from the library."""
     estimates = run.estimates
     evidence_ids = sorted({match.id for estimate in estimates for match in _shown(estimate)})
     photos = [each.answer.path for each in estimates] + [match.path for each in estimates for match in _shown(each)]
@@ -46,7 +43,7 @@ def write_report(library: Library, run: Geotagging, path: PathLike, progress: Pr
             if thumbnail:
                 page.write(f".p{photo_id}{{background-image:url({_data_url(thumbnail)})}}\n")
         page.write(f"</style>\n<body>\n{_header(estimates)}\n<main>\n")
-        for done, card in enumerate(in_parallel(_card, estimates), start=1):
+        for done, card in enumerate(in_parallel(partial(_card, library), estimates), start=1):
             page.write(card)
             progress("Writing the report", done, len(estimates))
         page.write("</main>\n</body>\n</html>\n")
@@ -87,23 +84,20 @@ def _shown(estimate: Estimate) -> list[Match]:
     return [match for rank, match in enumerate(estimate.answer.matches) if rank < _MATCHES_SHOWN or match.id in anchors]
 
 
-def _card(estimate: Estimate) -> str:
+def _card(library: Library, estimate: Estimate) -> str:
     answer, path = estimate.answer, Path(estimate.answer.path)
     verdict = f"located by {answer.evidence}" if answer.evidence else _KINDS[answer.status].lower()
     return (
-        f'<article class="{_kind(answer)}">{_own_thumbnail(answer)}<div class=facts><h2>{escape(path.name)}</h2>'
+        f'<article class="{_kind(answer)}">{_own_thumbnail(library, estimate)}'
+        f"<div class=facts><h2>{escape(path.name)}</h2>"
         f"<p class=folder>{escape(str(path.parent))}</p><p class=verdict>{verdict}</p>{''.join(_facts(estimate))}</div>"
         f"<div class=evidence>{''.join(_figure(match, estimate) for match in _shown(estimate))}</div></article>\n"
     )
 
 
-def _own_thumbnail(answer: Answer) -> str:
-    try:
-        if answer.status != "error":
-            thumbnail = make_thumbnail(decode(read_photo(Path(answer.path))), _THUMBNAIL_SIDE)
-            return f'<img class=own loading=lazy alt="The photo to locate" src="{_data_url(thumbnail)}">'
-    except PhotoError:
-        pass  # It has gone since it was located. Its estimate is still worth showing.
+def _own_thumbnail(library: Library, estimate: Estimate) -> str:
+    if estimate.photo_id and (thumbnail := library.queries.thumbnail(estimate.photo_id)):
+        return f'<img class=own loading=lazy alt="The photo to locate" src="{_data_url(thumbnail)}">'
     return "<div class=own></div>"
 
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from ..core.answers import WIDEST_RADIUS_M
 from ..core.earth import Position, mean_position, metres_between
-from ..store.catalogue import Photo
+from ..library.library import Photo
 
 LONGEST_GAP = timedelta(minutes=30)
 LONGEST_WALK_M = 1000

@@ -41,7 +41,6 @@ def overrules(answer: Answer, saved: SavedEstimate, search: Search, *, anchors_c
     if _is_outside(saved.position, search):
         return False
     if answer.position is None:
-        # An answer that is recalled from the history has only its reason to show a disagreement.
         return (answer.reason or "").startswith(_DISAGREEMENT) or (saved.evidence == "time" and anchors_contradicted)
     if answer.confidence < min(MIN_CONFIDENCE, saved.confidence or MIN_CONFIDENCE):
         return False

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -12,19 +12,19 @@ from ..core.workers import Progress, batched, in_parallel, prepare_libraries
 from ..photos.decode import decode
 from ..photos.discover import Failed, Found, PassedOver, discover
 from ..photos.manifest import MANIFEST_SUFFIXES
-from ..photos.presence import exists, is_gone, is_resized, on_disk
-from ..store import files, intake
+from ..photos.presence import exists, on_disk
+from ..store import files
 from ..store.catalogue import path_text
 from ..store.connection import Database
-from ..store.estimates import estimated_positions
-from ..store.files import KnownFile
-from ..store.indexing import update_index
-from ..store.intake import Change
+from ..store.estimates import positions_by_path
+from ..store.indexing import maintain_index
 from ..store.transactions import Connection, reading, writing
 from ..store.vocabularies import VocabularyCache
 from ..vision.features import Features, extract_features, make_thumbnail
 from ..vision.model import load_embedder
 from .arrivals import Describe, Reader, Reading, Task
+from .departures import gone_files, lost_files, mark_missing
+from .recording import Change, record
 
 _STORED_AT_ONCE = 16
 _LOOKED_UP_AT_ONCE = 2000
@@ -38,7 +38,7 @@ class AddSummary:
     unchanged: int = 0
     updated: int = 0  # moved, edited, or given another position or place
     copies: int = 0  # byte-identical to another file of the library
-    without_position: list[Found] = field(default_factory=list)  # and without a place, so not in the library
+    without_position: list[Found] = field(default_factory=list)  # and without a place, so no evidence
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
     failed: list[Failed] = field(default_factory=list)
     warnings: list[Failed] = field(default_factory=list)  # positions that were present and left out
@@ -61,6 +61,7 @@ class Adding:
     def __init__(
         self,
         database: Database,
+        collection: int,
         vocabularies: VocabularyCache,
         *,
         prepare: Callable[[], None],
@@ -69,37 +70,52 @@ class Adding:
         progress: Progress,
     ) -> None:
         self._database = database
+        self._collection = collection
         self._vocabularies = vocabularies
         self._prepare = prepare
         self._describe = describe
         self._claim_settings = claim_settings
         self._progress = progress
         self._summary = AddSummary()
+        self._unlabelled: list[str] = []
+        self._outrun: list[Task] = []
 
     def run(
         self, paths: Sequence[Path], *, place_from_folder: bool, find_missing: bool, threads: int | None
     ) -> AddSummary:
         # A named folder that is not there may have been renamed, and says nothing of its files.
         folders = [path_text(os.path.realpath(path)) for path in paths if find_missing and os.path.lexists(path)]
-        if tasks := list(self._changed(self._discover(paths, place_from_folder))):
+        discovered = self._discover(paths, place_from_folder)
+        order = {path: number for number, path in enumerate(discovered)}
+        if tasks := list(self._changed(discovered)):
             self._prepare()
-        overwritten = [task.known for task in tasks if task.known and is_resized(task.known.path, task.known.size)]
         with reading(self._database) as connection:
-            gone = _gone_files(connection, folders)
-            sought = files.sizes_with_given_labels(connection, [*gone, *overwritten, *files.missing_files(connection)])
-            estimates = estimated_positions(connection)
-        reader = Reader(self._database, self._describe, sought_sizes=sought, estimates=estimates)
+            reader = Reader(
+                self._database, self._collection, self._describe, positions_by_path(connection, self._collection)
+            )
         self._read(reader, tasks, threads)
-        if gone:
+        # What a file relied on may have been removed, or taken over by another file, since it was read.
+        outrun, self._outrun = self._outrun, []
+        self._read(reader, outrun, threads)
+        reason = "another command removed it meanwhile; add it again"
+        self._summary.failed += [Failed(path=task.found.path, reason=reason) for task in self._outrun]
+        if folders:
             # Only now, since some have merely moved.
             with writing(self._database) as connection:
-                files.mark_missing(connection, _gone_files(connection, folders))
+                if gone := gone_files(connection, self._collection, folders):
+                    mark_missing(connection, gone)
         self._read(reader, self._unread(), threads)
         self._update_index()
         with reading(self._database) as connection:
-            lost = files.missing_photos(connection) if folders else frozenset()
-            under = (file for folder in folders if lost for file in files.files_under(connection, folder))
-            self._summary.missing = sorted({on_disk(file.path) for file in under if file.photo_id in lost})
+            lost = lost_files(connection, self._collection) if folders else []
+            # A copy takes over a given label when the file that had it turns out to hold another picture.
+            known = files.files_at(connection, self._collection, self._unlabelled)
+        under = tuple(folder.rstrip("/") + "/" for folder in folders)
+        summary, labelled = self._summary, {path for path, file in known.items() if file.labelled}
+        summary.missing = sorted(on_disk(file.path) for file in lost if file.path.startswith(under))
+        summary.without_position = [each for each in summary.without_position if path_text(each.path) not in labelled]
+        summary.without_position.sort(key=lambda found: order[path_text(found.path)])
+        summary.updated += len(labelled)
         return self._summary
 
     def _discover(self, paths: Sequence[Path], place_from_folder: bool) -> dict[str, Task]:
@@ -121,11 +137,17 @@ class Adding:
         """The files that must be opened."""
         for paths in batched(tasks, _LOOKED_UP_AT_ONCE):
             with reading(self._database) as connection:
-                known_files = files.files_at(connection, paths)
+                known_files = files.files_at(connection, self._collection, paths)
             for path in paths:
                 task, known = tasks[path], known_files.get(path)
                 if known is None or known.stamp != task.found.stamp:
                     yield replace(task, known=known)
+                elif not known.labelled and known.listed_path != path and not exists(known.listed_path):
+                    yield replace(task, known=known)  # A copy that may take over.
+                elif not known.labelled:
+                    self._summary.without_position.append(task.found)
+                    if known.problem:
+                        self._summary.warnings.append(Failed(path=task.found.path, reason=known.problem))
                 elif known.indexed:
                     self._summary.unchanged += 1
                 else:
@@ -134,7 +156,7 @@ class Adding:
     def _unread(self) -> list[Task]:
         """Files anywhere whose stored label cannot be relied on: after an upgrade, a copy's removal, or an absence."""
         with reading(self._database) as connection:
-            unread = [file for file in files.unread_files(connection) if exists(file.path)]
+            unread = [file for file in files.unread_files(connection, self._collection) if exists(file.path)]
         tried = {path_text(each.path) for each in (*self._summary.failed, *self._summary.warnings)}
         # Naming the file would resolve the links in its path, under which the library knows it.
         outcomes = ((file, next(discover([on_disk(file.path)]), None)) for file in unread if file.path not in tried)
@@ -162,19 +184,23 @@ class Adding:
                 indexed = self._summary.added
 
     def _store(self, readings: Sequence[Reading]) -> None:
-        changes: Iterator[tuple[Change, int | None]] = iter(())
+        changes: Iterator[Change] = iter(())
         arrivals = [each.arrival for each in readings if each.arrival]
         # A file that was not named, and holds other bytes now, is left to an add that names it.
         left = [each.task.known for each in readings if each.task.known and not each.task.named and not each.arrival]
         if arrivals or left:
             with writing(self._database) as connection:
-                self._claim_settings(connection)
+                if any(arrival.features for arrival in arrivals):
+                    self._claim_settings(connection)
                 for file in left:
                     files.set_stamp(connection, file, files.OUTDATED)
-                changes = iter(intake.record(connection, arrivals))
+                changes = iter(record(connection, self._collection, arrivals))
         for each in readings:
             self._summary.warnings += [Failed(path=each.task.found.path, reason=text) for text in each.warnings]
-            self._count(each.task, next(changes)[0] if each.arrival else Change.UNLABELLED)
+            change = next(changes) if each.arrival else Change.UNLABELLED
+            if each.arrival and each.task.named and change == Change.UNLABELLED:
+                self._unlabelled.append(each.arrival.file.path)
+            self._count(each.task, change)
 
     def _count(self, task: Task, change: Change) -> None:
         summary = self._summary
@@ -185,24 +211,11 @@ class Adding:
         elif change == Change.UNLABELLED:
             summary.without_position.append(task.found)
         elif change == Change.GONE:
-            summary.failed.append(
-                Failed(path=task.found.path, reason="another command removed it meanwhile; add it again")
-            )
+            self._outrun.append(task)
         else:
             summary.added += change == Change.ADDED
             summary.unchanged += change == Change.UNCHANGED
             summary.copies += change == Change.COPY
 
     def _update_index(self) -> None:
-        with writing(self._database) as connection:
-            self._summary.training_seconds += update_index(connection, self._vocabularies, self._progress)
-
-
-def _gone_files(connection: Connection, folders: Iterable[str]) -> list[KnownFile]:
-    """Those that have newly gone from these folders, with their copies that have gone from anywhere."""
-
-    def gone(among: Iterable[KnownFile]) -> list[KnownFile]:
-        return [file for file in among if not file.missing and is_gone(file.path, file.drive)]
-
-    inside = gone(file for folder in folders for file in files.files_under(connection, folder))
-    return gone(files.files_of(connection, {file.photo_id for file in inside})) if inside else []
+        self._summary.training_seconds += maintain_index(self._database, self._vocabularies, self._progress)

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -20,19 +20,18 @@ from ..core.workers import Progress, core_count, no_progress, prepare_libraries
 from ..photos.decode import decode, read_photo
 from ..photos.discover import Found, absolute
 from ..photos.manifest import BadLine, place_name, scan_manifest
-from ..photos.presence import exists
 from ..photos.tags import read_tags
 from ..search.methods import verdict_on
 from ..search.verdict import Verdict
-from ..store import catalogue, estimates, files, indexing, intake
+from ..store import catalogue, estimates, files, indexing, unindexing
 from ..store.candidates import Snapshot
 from ..store.catalogue import LibraryStatus, Photo, path_text
 from ..store.connection import Database
 from ..store.features import load_features, load_thumbnails
+from ..store.photos import DEFAULT_COLLECTION, held_photo
 from ..store.positions import Cell, cells_within
 from ..store.schema import ensure_schema
 from ..store.sessions import Session, Sessions
-from ..store.table_indexes import rebuild_indexes
 from ..store.transactions import Connection, reading, transaction, writing
 from ..store.vocabularies import VocabularyCache, is_outdated
 from ..vision.extractor import Extractor, describe_photo, matching_extractor, new_extractor
@@ -40,8 +39,11 @@ from ..vision.features import Features
 from .adding import Adding, AddSummary, is_manifest
 from .arrivals import arrival_of
 from .batch import locate_each
+from .departures import forget_files, prunable_paths
+from .queries import Queries
+from .recording import record
 
-__all__ = ["Cell", "Library", "PathLike", "Paths", "Photo", "Session", "path_list"]
+__all__ = ["Cell", "Library", "PathLike", "Paths", "Photo", "Session", "path_list", "path_text"]
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -56,8 +58,10 @@ class Library:
     def __init__(self, database: Database, model: PathLike | None) -> None:
         self.database = database  # Only for library/, tests and benchmarks.
         self.sessions = Sessions(database)  # of progressive search
+        self._collection = DEFAULT_COLLECTION
+        self.queries = Queries(self, self._collection)  # of geotag
         self._model = os.fspath(model) if model else None
-        self._vocabularies = VocabularyCache()
+        self.vocabularies = VocabularyCache()  # Only for library/.
         self._spare = ThreadPoolExecutor(core_count(), thread_name_prefix="placeprint-model")
 
     @classmethod
@@ -122,7 +126,8 @@ class Library:
 
         adding = Adding(
             self.database,
-            self._vocabularies,
+            self._collection,
+            self.vocabularies,
             prepare=lambda: None if executor else extractor.download(),
             describe=describe,
             claim_settings=lambda connection: self._claim_settings(connection, extractor),
@@ -132,14 +137,23 @@ class Library:
             path_list(paths), place_from_folder=place_from_folder, find_missing=find_missing, threads=threads
         )
 
-    def add_bytes(self, data: bytes, name: str, *, position: Position | None = None, place: str | None = None) -> Photo:
+    def add_bytes(
+        self,
+        data: bytes,
+        name: str,
+        *,
+        position: Position | None = None,
+        place: str | None = None,
+        defer_upkeep: bool = False,
+    ) -> Photo:
         """Add a photo that is no file here, under the path upload/HASH/NAME. `position` overrides its own GPS.
 
-        If the library holds these bytes, that photo is returned as it is.
+        If the library holds these bytes, that photo is returned as it is. With `defer_upkeep`, a retraining that falls
+        due is left to `maintain` or the next `add`.
         """
         content_hash = hashlib.sha256(data).digest()
         with reading(self.database) as connection:
-            if photo := catalogue.photo_with_content(connection, content_hash):
+            if photo := catalogue.photo_with_content(connection, self._collection, content_hash):
                 return photo
         found = Found(path=Path("upload"), position=position, place=place_name(place or ""), sidecars=(), takeout=())
         tags = read_tags(found, data)
@@ -151,32 +165,42 @@ class Library:
         with writing(self.database) as connection:
             self._claim_settings(connection, extractor)
             # Another command may have stored them meanwhile, or have left them waiting.
-            if not ((held := intake.held_photo(connection, content_hash)) and held.path):
-                intake.record(connection, [replace(arrival, features=features, thumbnail=thumbnail)])
-            indexing.update_index(connection, self._vocabularies)
-            if photo := catalogue.photo_with_content(connection, content_hash):
-                return photo
+            held = held_photo(connection, self._collection, content_hash)
+            if not (held and held.listing.path and not held.label.is_empty):
+                record(connection, self._collection, [replace(arrival, features=features, thumbnail=thumbnail)])
+            if held := held_photo(connection, self._collection, content_hash):
+                indexing.index_promptly(connection, self.vocabularies, [held.id])
+            photo = catalogue.photo_with_content(connection, self._collection, content_hash)
+        # It is missing only if another command stored it, and may be indexing it.
+        if photo is None or not defer_upkeep:
+            self.maintain()
+            with reading(self.database) as connection:
+                photo = photo or catalogue.photo_with_content(connection, self._collection, content_hash)
+        if photo is None:
             raise PhotoError("another command removed it meanwhile; add it again")
+        return photo
 
     def find(self, path: PathLike) -> set[int]:
-        """The ids of the photos at a path: a file, a folder, or a manifest's files. They need not exist any more."""
+        """The ids of the labelled photos at a path: a file, a folder, or a manifest's files. They need not exist."""
         paths = self.known_paths(path)
         with reading(self.database) as connection:
-            return set(catalogue.ids_at_paths(connection, paths).values())
+            known = files.files_at(connection, self._collection, paths).values()
+        return {file.photo_id for file in known if file.labelled}
 
     def known_paths(self, path: PathLike) -> set[str]:
-        """The files that the library knows at a path, as it lists them."""
+        """The files that the library knows at a path, if only as queries, as it lists them."""
         named = [Path(path)]
         if is_manifest(named[0]):
             named = [row.path for row in scan_manifest(named[0]) if not isinstance(row, BadLine)]
         spellings = [path, *map(absolute, named), *(each.absolute() for each in named)]
         with reading(self.database) as connection:
-            listed = files.paths_at(connection, list(map(path_text, spellings)))
+            listed = files.paths_at(connection, self._collection, list(map(path_text, spellings)))
             if listed or not os.fspath(path):
                 return listed
             # Photos that an add reached through a linked subfolder are listed under the link.
             folders = {Path(path).resolve(), absolute(Path(path).absolute())}
-            return {each for folder in folders for each in files.paths_under(connection, path_text(folder))}
+            under = (files.paths_under(connection, self._collection, path_text(folder)) for folder in folders)
+            return {each for paths in under for each in paths}
 
     def remove(self, paths: Paths) -> int:
         """Forget the files at these paths, and return how many photos went with their last. No file is touched."""
@@ -185,44 +209,62 @@ class Library:
 
     def remove_files(self, known_paths: Collection[str]) -> int:
         """The same for paths that `known_paths` gave."""
-        with writing(self.database) as connection:
-            return self._remove(connection, files.forget_files(connection, known_paths))
+        return self._forget(lambda _: known_paths)
 
-    def remove_ids(self, photo_ids: Collection[int]) -> int:
-        """Remove these photos with all their files, and return how many there were."""
+    def remove_ids(self, photo_ids: Collection[int], *, defer_upkeep: bool = False) -> int:
+        """Remove these labelled photos with all their files, and return how many there were."""
         with writing(self.database) as connection:
-            return self._remove(connection, photo_ids)
+            labelled = {file.photo_id for file in files.files_of(connection, photo_ids) if file.labelled}
+            removed = self._remove(connection, labelled)
+        if removed and not defer_upkeep:
+            indexing.maintain_index(self.database, self.vocabularies, reclaim=True)
+        return removed
 
     def prune(self) -> int:
         """Forget the files that `geotag` found missing and that have not come back. Returns how many photos went."""
+        return self._forget(lambda connection: prunable_paths(connection, self._collection))
+
+    def _forget(self, choose: Callable[[Connection], Collection[str]]) -> int:
         with writing(self.database) as connection:
-            gone = [file.path for file in files.missing_files(connection) if not exists(file.path)]
-            return self._remove(connection, files.forget_files(connection, gone))
+            paths = choose(connection)
+            bare_queries = files.bare_query_paths(connection, self._collection).intersection(paths)
+            removed = self._remove(connection, forget_files(connection, self._collection, paths))
+        # Even if no photo went, one may have lost its label.
+        if len(paths) > len(bare_queries):
+            indexing.maintain_index(self.database, self.vocabularies, reclaim=bool(removed))
+        return removed + len(bare_queries)
 
     def _remove(self, connection: Connection, photo_ids: Collection[int]) -> int:
-        files.forget_manifest_rows(connection, photo_ids)
-        return indexing.remove_photos(connection, self._vocabularies, photo_ids)
+        files.forget_manifest_rows(connection, self._collection, photo_ids)
+        return unindexing.delete_photos(connection, photo_ids)
+
+    def maintain(self, progress: Progress = no_progress) -> None:
+        """Do the indexing, retraining and merging that is due. Searches, adds and removals go on meanwhile."""
+        indexing.maintain_index(self.database, self.vocabularies, progress)
 
     def reindex(self, progress: Progress = no_progress) -> None:
-        """Train a new vocabulary and rebuild the postings from the stored features. Searches go on meanwhile."""
-        with writing(self.database) as connection:
-            indexing.update_index(connection, self._vocabularies, progress, retrain=True)
-        rebuild_indexes(self.database)
+        """Train a new vocabulary, rebuild the index from the stored features, and give disk space back."""
+        indexing.rebuild_index(self.database, self.vocabularies, progress)
 
     def upgrade_index(self, progress: Progress = no_progress) -> None:
         """Rebuild an index that an earlier placeprint made. It needs no file, and a kill leaves the old index."""
         with reading(self.database) as connection:
             if not is_outdated(connection) or not self._may_record:
                 return
-        with writing(self.database) as connection:
-            indexing.update_index(connection, self._vocabularies, progress)
+        self.maintain(progress)
 
-    def locate(self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "") -> Answer:
-        """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError."""
+    def locate(
+        self, photo: PathLike | bytes, search: Search = _DEFAULTS, *, name: str = "", history: bool = True
+    ) -> Answer:
+        """Where one photo, a path or a file's bytes, was taken, by its picture alone. Raises PhotoError.
+
+        Without `history`, nothing is stored about it.
+        """
         data = photo if isinstance(photo, bytes) else read_photo(Path(photo))
         answer = self.locate_features(self.extract(decode(data), search), search)
         answer = replace(answer, path=name if isinstance(photo, bytes) else os.fspath(photo))
-        self.record(answer, search)
+        if history:
+            self.record(answer, search)
         return answer
 
     def locate_all(
@@ -269,14 +311,15 @@ class Library:
     def snapshot(self, search: Search = _DEFAULTS) -> Iterator[Snapshot | None]:
         """One unchanging view of the index, or None if it is empty. Only for library/, tests and benchmarks."""
         with reading(self.database) as connection:
-            stored = self._vocabularies.current(connection)
+            stored = self.vocabularies.current(connection)
             yield Snapshot(connection, stored, search) if stored else None
 
-    def record(self, answer: Answer, search: Search, cache_key: str | None = None) -> None:
+    def record(self, answer: Answer, search: Search) -> None:
         """Keep an answer in the history of estimates, if this role may write."""
         if answer.status != "error" and self._may_record:
             with transaction(self.database) as connection:
-                estimates.record_estimate(connection, answer, search.method, cache_key)
+                estimates.commit_without_waiting(connection)
+                estimates.add_to_history(connection, self._collection, answer, search.method)
 
     def photos(self, *, after_id: int = 0, limit: int | None = None) -> Iterator[Photo]:
         """The library's photos, in the order of their ids."""

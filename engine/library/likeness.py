@@ -1,8 +1,15 @@
-"""Tells a file whose metadata was edited from one that holds another picture, by their thumbnails."""
+"""Tells a file whose metadata was edited from one that holds another picture."""
+
+import hashlib
+import io
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from ..core.errors import PhotoError
+from ..photos.containers import jpeg_parts
+from ..photos.decode import _orientation
 
 _SIDE = 32
 # Of 255. It allows for another version of a decoder, and for JPEG's blocks falling elsewhere in a turned picture.
@@ -11,8 +18,22 @@ _LARGEST_DIFFERENCE = 10
 _LEAST_SPREAD = 16
 
 
+def picture_hash(data: bytes) -> bytes | None:
+    """SHA-256 of all that decoding a JPEG depends on. None for other files, which only their thumbnails can tell."""
+    if not data.startswith(b"\xff\xd8\xff"):
+        return None
+    try:
+        parts = jpeg_parts(io.BytesIO(data))
+    except (ValueError, PhotoError):
+        return None
+    digest, view = hashlib.sha256(b"%d " % _orientation(parts)), memoryview(data)
+    for span in parts.spans:
+        digest.update(view[span.start : span.stop] if isinstance(span, range) else span)
+    return digest.digest()
+
+
 def is_same_picture(one: bytes, other: bytes) -> bool:
-    """Also if it is turned or mirrored, since the orientation is metadata too."""
+    """By two thumbnails. Also if it is turned or mirrored, since the orientation is metadata too."""
     if one == other:
         return True
     first, second = (_reduced(thumbnail) for thumbnail in (one, other))

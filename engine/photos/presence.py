@@ -20,13 +20,6 @@ def exists(stored: str) -> bool:
     return is_file(stored) and os.path.lexists(on_disk(stored))
 
 
-def is_resized(stored: str, size: int | None) -> bool:
-    try:
-        return size is not None and on_disk(stored).stat().st_size != size
-    except OSError:
-        return False
-
-
 def drive_of(path: Path) -> Path:
     """The mount point of the file system that holds the file's folder."""
     folder = Path(os.path.realpath(path.parent))

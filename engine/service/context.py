@@ -14,6 +14,7 @@ from ..library.library import Library
 from .lanes import Lane
 from .metrics import Metrics
 from .settings import ServiceSettings
+from .upkeep import Upkeep
 
 
 class Service:
@@ -30,8 +31,11 @@ class Service:
         self.checks = Lane("checks", threads=1, waiting=32, wait_seconds=wait)
         self._lanes = self.searches, self.changes, self.reads, self.checks
         self.metrics = Metrics(self._lanes)
+        self.upkeep = Upkeep(library.maintain)
+        self.upkeep.request()  # A service that was killed may have left some due.
 
     def close(self) -> None:
+        self.upkeep.close()
         for lane in self._lanes:
             lane.close()
 

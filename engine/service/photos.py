@@ -72,18 +72,21 @@ async def add_photo(
     if (latitude is None) != (longitude is None):
         raise HTTPException(422, "latitude and longitude go together")
     position = None if latitude is None or longitude is None else Position(latitude, longitude)
-    return await service.changes.run(
+    added = await service.changes.run(
         lambda: service.library.add_bytes(
-            photo_bytes(photo, service.settings), photo_name(photo), position=position, place=place
+            photo_bytes(photo, service.settings), photo_name(photo), position=position, place=place, defer_upkeep=True
         )
     )
+    service.upkeep.request()
+    return added
 
 
 @router.delete("/photos/{photo_id}", status_code=204)
 async def remove_photo(service: TheService, photo_id: PhotoId) -> None:
     """Remove a photo from the library. No file is touched."""
-    if not await service.changes.run(lambda: service.library.remove_ids([photo_id])):
+    if not await service.changes.run(lambda: service.library.remove_ids([photo_id], defer_upkeep=True)):
         raise _absent(photo_id)
+    service.upkeep.request()
 
 
 @router.get("/photos/{photo_id}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

@@ -75,7 +75,8 @@ def _take_level(service: Service, session_id: UUID, level: int, frame: bytes, se
         received = replace(received, last=True)
     reply = reply_to(received, library, search)
     if reply.done and library.sessions.finish(session_id):
-        library.record(replace(reply.answer, path="photo"), search)
+        if settings.history:
+            library.record(replace(reply.answer, path="photo"), search)
         service.metrics.answers.labels(reply.answer.status).inc()
     return reply
 

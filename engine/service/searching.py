@@ -40,8 +40,9 @@ class DrawnAnswer:
 @router.post("/locate", response_model=Answer)
 async def locate(photo: UploadFile, search: TheSearch, service: TheService) -> JSONResponse:
     """Where a photo was taken, by its picture alone. "unknown" is an answer, and so has the status 200."""
+    name, history = photo_name(photo), service.settings.history
     answer = await service.searches.run(
-        lambda: service.library.locate(photo_bytes(photo, service.settings), search, name=photo_name(photo))
+        lambda: service.library.locate(photo_bytes(photo, service.settings), search, name=name, history=history)
     )
     service.metrics.answers.labels(answer.status).inc()
     return JSONResponse(answer.as_row())
@@ -52,7 +53,8 @@ async def explain_answer(photo: UploadFile, search: TheSearch, service: TheServi
     """The answer with its evidence drawn, as the web page shows it."""
 
     def draw() -> DrawnAnswer:
-        explained = explain(service.library, photo_bytes(photo, service.settings), search, name=photo_name(photo))
+        data = photo_bytes(photo, service.settings)
+        explained = explain(service.library, data, search, name=photo_name(photo), history=service.settings.history)
         return DrawnAnswer(
             answer=explained.answer,
             query=_data_url(explained.query),

@@ -21,4 +21,5 @@ class ServiceSettings:
     wait_seconds: float = 10.0  # before work that has not started is refused
     sessions: int = 2000  # of progressive search, in the whole library
     session_seconds: float = 120.0  # how long a session waits for its next level
+    history: bool = False  # keep each answer, with the upload's name, in the library's history
     tiles: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"

@@ -32,13 +32,16 @@ _WITHIN = f"""
     WHERE segment_id IS NOT NULL AND {_IN_CIRCLE}
 """
 _NEAREST = """
-    SELECT photo_id FROM placeprint.{table}
+    SELECT {distance}, photo_id FROM placeprint.{table}
     JOIN placeprint.labels USING (photo_id) JOIN placeprint.photos ON id = photo_id
     WHERE segment_id IS NOT NULL AND {condition} ORDER BY {distance} LIMIT %(count)s
 """
 _NO_LIMIT = 2**31 - 1
+# Distances between codes are whole numbers and often tie. With a few more rows, the ids can break a tie at the end.
+_SPARE_ROWS = 4
 
 Circle = tuple[Position, float]  # its centre, and its radius in metres
+Look = bytes | Appearance  # a code, or an appearance that is too coarse for one
 
 
 class Snapshot:
@@ -73,23 +76,26 @@ class Snapshot:
             return postings.take(np.flatnonzero(~np.isin(postings["photo"], list(self._search.excluded))))
         return postings
 
-    def look_alikes(self, appearance: Appearance, count: int, *, beyond: Circle | None = None) -> list[int]:
-        """The ids of the photos that look most like this, best first; or of those with a position outside a circle."""
-        return [each for (each,) in self.connection.execute(*self.look_alikes_query(appearance, count, beyond))]
+    def look_of(self, appearance: Appearance) -> Look:
+        return self._codebook.encode(appearance) if self._codebook and appearance.is_whole else appearance
 
-    def look_alikes_query(
-        self, appearance: Appearance, count: int, beyond: Circle | None = None
-    ) -> tuple[str, dict[str, object]]:
+    def look_alikes(self, look: Look, count: int, *, beyond: Circle | None = None) -> list[int]:
+        """The ids of the photos that look most like this, best first; or of those with a position outside a circle."""
+        rows = self.connection.execute(*self.look_alikes_query(look, count + _SPARE_ROWS, beyond))
+        return [each for _, each in sorted(rows)[:count]]
+
+    def look_alikes_query(self, look: Look, count: int, beyond: Circle | None = None) -> tuple[str, dict[str, object]]:
         """The statement and its parameters. It also prepares the transaction for them."""
         # An HNSW scan returns at most ef_search rows unless it may go on when a filter has dropped some.
         # In a large graph, a narrow search misses the small clusters, which are the rare places.
         breadth = min(1000, max(200, self.photos // 50))
         self.connection.execute(f"SET LOCAL hnsw.ef_search = {breadth}; SET LOCAL hnsw.iterative_scan = strict_order")
-        if self._codebook and appearance.is_whole:
-            table, distance, look = "codes", "code <~> %(look)s::varbit", "x" + self._codebook.encode(appearance).hex()
+        look = look if isinstance(look, bytes) else self.look_of(look)
+        if isinstance(look, bytes):
+            table, distance, value = "codes", "code <~> %(look)s::varbit", "x" + look.hex()
         else:
             table, distance = "embeddings", "embedding <#> %(look)s::halfvec"
-            look = "[" + ",".join(f"{value:.5f}" for value in appearance.embedding.tolist()) + "]"
+            value = "[" + ",".join(f"{each:.5f}" for each in look.embedding.tolist()) + "]"
         condition, ids = "photo_id <> ALL (%(ids)s::integer[])", integers(self._search.excluded)
         if self.allowed is not None:
             # Adding zero keeps the planner off the HNSW index, which would give up before it found the few allowed.
@@ -98,7 +104,7 @@ class Snapshot:
                 integers(self.allowed),
                 f"({distance}) + 0",
             )
-        parameters: dict[str, object] = {"ids": ids, "look": look, "count": count}
+        parameters: dict[str, object] = {"ids": ids, "look": value, "count": count}
         if beyond:
             condition, parameters = f"{condition} AND NOT ({_IN_CIRCLE})", parameters | _circle(*beyond)
         return _NEAREST.format(table=table, condition=condition, distance=distance), parameters

@@ -68,19 +68,15 @@ def photos_by_id(connection: Connection, photo_ids: Collection[int]) -> dict[int
     return {photo.id: photo for photo in select_photos(connection, "AND id = ANY(%s::bigint[])", integers(photo_ids))}
 
 
-def photo_with_content(connection: Connection, content_hash: bytes) -> Photo | None:
-    return next(select_photos(connection, "AND content_hash = %s AND NOT superseded", content_hash), None)
+def photo_with_content(connection: Connection, collection: int, content_hash: bytes) -> Photo | None:
+    condition = "AND collection_id = %s AND content_hash = %s AND NOT superseded"
+    return next(select_photos(connection, condition, collection, content_hash), None)
 
 
 def photos_after(connection: Connection, after_id: int, limit: int) -> list[Photo]:
     return list(
         select_photos(connection, "AND id > %s AND photo_id > %s ORDER BY id LIMIT %s", after_id, after_id, limit)
     )
-
-
-def ids_at_paths(connection: Connection, paths: Collection[str]) -> dict[str, int]:
-    query = "SELECT path, photo_id FROM placeprint.files WHERE path = ANY(%s)"
-    return dict(connection.execute(query, [list(paths)]).fetchall())
 
 
 def read_settings(connection: Connection) -> LibrarySettings | None:
@@ -107,7 +103,9 @@ def read_status(connection: Connection) -> LibraryStatus:
         bytes=_bytes(connection),
         places=places,
         with_position=with_position,
-        waiting=first("SELECT count(*) FROM placeprint.photos WHERE segment_id IS NULL")[0],
+        waiting=first(
+            "SELECT count(*) FROM placeprint.photos JOIN placeprint.labels ON photo_id = id WHERE segment_id IS NULL"
+        )[0],
         words=first("SELECT coalesce(max(words), 0) FROM placeprint.vocabularies")[0],
         segments=first("SELECT count(*) FROM placeprint.segments")[0],
         model=settings.model if settings else None,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pgvector import HalfVector
 
 from ..vision.appearance import WIDTH, Appearance
-from ..vision.features import FIRST_EXTRACTOR, Features
+from ..vision.features import Features
 from ..vision.keypoints import PLANE_BYTES, Keypoints
 from .transactions import Connection, copy_rows, integers
 
@@ -23,6 +23,8 @@ _COLUMNS = {
     "patches": "bytea",
     "patch_columns": "int2",
     "thumbnail": "bytea",
+    "extractor": "text",
+    "placeless": "text",
 }
 
 
@@ -71,16 +73,17 @@ def load_appearances(connection: Connection, photo_ids: Collection[int]) -> dict
 
 def load_features(connection: Connection, photo_ids: Collection[int]) -> dict[int, Features]:
     saliency, appearances = load_saliency(connection, photo_ids), load_appearances(connection, photo_ids)
+    origins = {row[0]: row[1:] for row in _select(connection, "extractor, placeless", photo_ids)}
     return {
         photo_id: Features(
             keypoints=keypoints,
             saliency=saliency[photo_id],
             appearance=appearances.get(photo_id),
-            extractor=FIRST_EXTRACTOR,
-            placeless=None,
+            extractor=origins[photo_id][0],
+            placeless=origins[photo_id][1],
         )
         for photo_id, keypoints in load_keypoints(connection, photo_ids).items()
-        if photo_id in saliency
+        if photo_id in saliency and photo_id in origins
     }
 
 
@@ -117,4 +120,6 @@ def _row(photo_id: int, features: Features, thumbnail: bytes) -> tuple[Any, ...]
         saliency.shape[1],
         *((appearance.patches.tobytes(), appearance.patches.shape[1]) if appearance else (None, None)),
         thumbnail,
+        features.extractor,
+        features.placeless,
     )

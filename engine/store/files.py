@@ -1,13 +1,11 @@
-"""The files that hold each photo, and the manifest rows that named them. A photo goes only with its last file."""
+"""The files that hold each photo, and the manifest rows that named them."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from psycopg.rows import class_row, dict_row
+from psycopg.rows import class_row
 
-from ..photos.labels import Label, given_part
-from ..photos.presence import exists, may_exist
-from .catalogue import count_change
+from .labels import Label
 from .transactions import Connection, integers
 
 # A file with this stamp is read again by the next add, whichever folders that is given.
@@ -15,16 +13,27 @@ UNREAD = ""
 # And one with this stamp, by the next add that is given the file itself.
 OUTDATED = "outdated"
 
+# The tables that know paths. The last three may know a path that holds no photo of the catalogue.
+_FILES = "files JOIN (SELECT id AS photo_id, collection_id FROM placeprint.photos) p USING (photo_id)"
+_BY_PATH = ("manifest_rows", "estimates", "estimated_paths")
+
 
 @dataclass(frozen=True, kw_only=True)
-class KnownFile:
+class File:
     path: str
     stamp: str
-    size: int | None
-    drive: str | None
+    size: int | None = None
+    drive: str | None = None
+    problem: str | None = None  # why a position that it holds was left out
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownFile(File):
     missing: bool
+    labelled: bool  # it gives or shares its photo's label
     photo_id: int
     content_hash: bytes
+    listed_path: str  # the file that its photo is listed under
     indexed: bool
 
 
@@ -33,52 +42,57 @@ class ManifestRow(Label):
     content_hash: bytes  # of the photo that it labelled
 
 
-def files_at(connection: Connection, paths: Collection[str]) -> dict[str, KnownFile]:
-    return {file.path: file for file in _select(connection, "f.path = ANY(%s)", list(paths))}
+def files_at(connection: Connection, collection: int, paths: Collection[str]) -> dict[str, KnownFile]:
+    found = _select(connection, "collection_id = %s AND f.path = ANY(%s)", collection, list(paths))
+    return {file.path: file for file in found}
 
 
-def files_under(connection: Connection, folder: str) -> list[KnownFile]:
-    return _select(connection, "starts_with(f.path, %s)", _prefix(folder))
+def files_under(connection: Connection, collection: int, folder: str) -> list[KnownFile]:
+    return _select(connection, "collection_id = %s AND starts_with(f.path, %s)", collection, _prefix(folder))
 
 
 def files_of(connection: Connection, photo_ids: Iterable[int]) -> list[KnownFile]:
     return _select(connection, "photo_id = ANY(%s::bigint[])", integers(photo_ids))
 
 
-def unread_files(connection: Connection) -> list[KnownFile]:
-    return _select(connection, "stamp = %s", UNREAD)
+def unread_files(connection: Connection, collection: int) -> list[KnownFile]:
+    return _select(connection, "collection_id = %s AND stamp = %s", collection, UNREAD)
 
 
-def missing_files(connection: Connection) -> list[KnownFile]:
-    return _select(connection, "missing")
+def missing_files(connection: Connection, collection: int) -> list[KnownFile]:
+    return _select(connection, "collection_id = %s AND missing", collection)
 
 
-def missing_photos(connection: Connection) -> frozenset[int]:
-    """The ids of the photos whose every file is missing."""
-    ids = {file.photo_id for file in missing_files(connection)}
-    return frozenset(ids - {file.photo_id for file in files_of(connection, ids) if not file.missing})
+def files_with_place_only(connection: Connection, collection: int) -> list[KnownFile]:
+    """Those whose photo has a place and no position."""
+    place_only = "EXISTS (SELECT FROM placeprint.labels l WHERE l.photo_id = f.photo_id AND latitude IS NULL)"
+    return _select(connection, f"collection_id = %s AND labelled AND {place_only}", collection)
 
 
-def sizes_with_given_labels(connection: Connection, files: Collection[KnownFile]) -> set[int | None]:
-    """Of those whose photo has a label that the file itself would not bring along to a new name."""
-    rows = connection.cursor(row_factory=dict_row).execute(
-        "SELECT photo_id, latitude, longitude, place, source FROM placeprint.labels WHERE photo_id = ANY(%s::bigint[])",
-        [integers(file.photo_id for file in files)],
+def write_file(connection: Connection, photo_id: int, file: File, *, labelled: bool) -> None:
+    connection.execute(
+        "INSERT INTO placeprint.files (photo_id, path, stamp, size, drive, problem, labelled)"
+        " VALUES (%s, %s, %s, %s, %s, %s, %s) ON CONFLICT (photo_id, path)"
+        " DO UPDATE SET stamp = excluded.stamp, size = excluded.size, drive = excluded.drive,"
+        " problem = excluded.problem, labelled = excluded.labelled, missing = false",
+        [photo_id, file.path, file.stamp, file.size, file.drive, file.problem, labelled],
     )
-    labels = {row.pop("photo_id"): Label(**row) for row in rows}
-    return {file.size for file in files if not given_part(labels.get(file.photo_id, Label())).is_empty}
 
 
 def mark_missing(connection: Connection, files: Collection[KnownFile]) -> None:
     """Without its stamp, a file is read when it comes back, and so counts again."""
     connection.execute(
-        "UPDATE placeprint.files SET missing = true, stamp = %s WHERE path = ANY(%s)",
-        [UNREAD, [file.path for file in files]],
+        "UPDATE placeprint.files SET missing = true, stamp = %s WHERE photo_id = ANY(%s::integer[]) AND path = ANY(%s)",
+        [UNREAD, integers(file.photo_id for file in files), [file.path for file in files]],
     )
-    for file in files:
-        _list_under_one_of(
-            connection, file, [each for each in files_of(connection, [file.photo_id]) if not each.missing]
-        )
+
+
+def mark_unread(connection: Connection, photo_id: int) -> None:
+    connection.execute("UPDATE placeprint.files SET stamp = %s WHERE photo_id = %s", [UNREAD, photo_id])
+
+
+def mark_labelled(connection: Connection, photo_id: int) -> None:
+    connection.execute("UPDATE placeprint.files SET labelled = true WHERE photo_id = %s", [photo_id])
 
 
 def set_stamp(connection: Connection, file: KnownFile, stamp: str) -> None:
@@ -86,94 +100,84 @@ def set_stamp(connection: Connection, file: KnownFile, stamp: str) -> None:
     connection.execute(query, [stamp, file.photo_id, file.path])
 
 
-def delete_file(connection: Connection, photo_id: int, path: str) -> None:
-    connection.execute("DELETE FROM placeprint.files WHERE photo_id = %s AND path = %s", [photo_id, path])
+def delete_file(connection: Connection, file: KnownFile) -> None:
+    connection.execute("DELETE FROM placeprint.files WHERE photo_id = %s AND path = %s", [file.photo_id, file.path])
 
 
-def release(connection: Connection, file: KnownFile) -> None:
-    """The file no longer stands for its photo. A copy takes over; without one the photo is marked for removal."""
-    delete_file(connection, file.photo_id, file.path)
-    copies = [each for each in files_of(connection, [file.photo_id]) if may_exist(each.path, each.drive)]
-    _list_under_one_of(connection, file, copies)
-    if not copies:
-        query = "UPDATE placeprint.photos SET superseded = true WHERE id = %s AND path = %s"
-        connection.execute(query, [file.photo_id, file.path])
-    count_change(connection)
+def paths_at(connection: Connection, collection: int, paths: Collection[str]) -> set[str]:
+    """Those that the library knows, if only from a manifest's row or as a query."""
+    return _paths(connection, (_FILES, *_BY_PATH), collection, "path = ANY(%s)", list(paths))
 
 
-def forget_files(connection: Connection, paths: Collection[str]) -> set[int]:
-    """Take these files from the photos that have others. Returns the ids of the rest, which the caller removes."""
-    files, paths = files_at(connection, paths).values(), set(paths)
-    ids = {file.photo_id for file in files}
-    copies: dict[int, list[KnownFile]] = {}
-    for file in files_of(connection, ids):
-        if file.path not in paths and (not file.missing or exists(file.path)):
-            copies.setdefault(file.photo_id, []).append(file)
-    for file in files:
-        if file.photo_id in copies:
-            delete_file(connection, file.photo_id, file.path)
-            _list_under_one_of(connection, file, copies[file.photo_id])
-    connection.execute("DELETE FROM placeprint.estimates WHERE path = ANY(%s)", [list(paths)])
-    connection.execute("DELETE FROM placeprint.manifest_rows WHERE path = ANY(%s)", [list(paths)])
-    return ids - copies.keys()
+def paths_under(connection: Connection, collection: int, folder: str) -> set[str]:
+    return _paths(connection, (_FILES, *_BY_PATH), collection, "starts_with(path, %s)", _prefix(folder))
 
 
-def paths_at(connection: Connection, paths: Collection[str]) -> set[str]:
-    """Those that the library knows, if only from a manifest's row."""
-    return _paths(connection, "path = ANY(%s)", list(paths))
+def bare_query_paths(connection: Connection, collection: int) -> set[str]:
+    """The paths that were asked about, and under which the catalogue holds no file."""
+    asked = _paths(connection, ["estimates"], collection, "photo_id IS NULL")
+    asked |= _paths(connection, ["estimated_paths"], collection, "true")
+    return asked - files_at(connection, collection, asked).keys()
 
 
-def paths_under(connection: Connection, folder: str) -> set[str]:
-    return _paths(connection, "starts_with(path, %s)", _prefix(folder))
+def forget_paths(connection: Connection, collection: int, paths: Collection[str]) -> None:
+    """Delete what is kept by path, and not by photo."""
+    for table in _BY_PATH:
+        query = f"DELETE FROM placeprint.{table} WHERE collection_id = %s AND path = ANY(%s)"
+        connection.execute(query, [collection, list(paths)])
 
 
-def manifest_row(connection: Connection, path: str) -> ManifestRow | None:
-    query = "SELECT latitude, longitude, place, content_hash FROM placeprint.manifest_rows WHERE path = %s"
-    return connection.cursor(row_factory=class_row(ManifestRow)).execute(query, [path]).fetchone()
+def manifest_row(connection: Connection, collection: int, path: str) -> ManifestRow | None:
+    rows = connection.cursor(row_factory=class_row(ManifestRow)).execute(
+        "SELECT latitude, longitude, place, content_hash FROM placeprint.manifest_rows"
+        " WHERE collection_id = %s AND path = %s",
+        [collection, path],
+    )
+    return rows.fetchone()
 
 
-def keep_manifest_row(connection: Connection, path: str, row: Label, content_hash: bytes) -> None:
-    connection.execute("DELETE FROM placeprint.manifest_rows WHERE path = %s", [path])
+def keep_manifest_row(connection: Connection, collection: int, path: str, row: Label, content_hash: bytes) -> None:
+    query = "DELETE FROM placeprint.manifest_rows WHERE collection_id = %s AND path = %s"
+    connection.execute(query, [collection, path])
     connection.execute(
-        "INSERT INTO placeprint.manifest_rows VALUES (%s, %s, %s, %s, %s)",
-        [path, row.latitude, row.longitude, row.place, content_hash],
+        "INSERT INTO placeprint.manifest_rows (collection_id, path, latitude, longitude, place, content_hash)"
+        " VALUES (%s, %s, %s, %s, %s, %s)",
+        [collection, path, row.latitude, row.longitude, row.place, content_hash],
     )
 
 
-def follow_edit(connection: Connection, file: KnownFile, content_hash: bytes, *, whole_photo: bool) -> None:
-    """A row that labelled the file before its metadata was edited speaks of its new content too."""
-    query = "UPDATE placeprint.manifest_rows SET content_hash = %s WHERE content_hash = %s AND (path = %s OR %s)"
-    connection.execute(query, [content_hash, file.content_hash, file.path, whole_photo])
+def follow_edit(connection: Connection, collection: int, old_hash: bytes, new_hash: bytes, path: str | None) -> None:
+    """The rows that labelled a photo speak of its edited content too: all of them, or the one for `path`."""
+    connection.execute(
+        "UPDATE placeprint.manifest_rows SET content_hash = %s"
+        " WHERE collection_id = %s AND content_hash = %s AND path = coalesce(%s, path)",
+        [new_hash, collection, old_hash, path],
+    )
 
 
-def forget_manifest_rows(connection: Connection, photo_ids: Collection[int]) -> None:
+def forget_manifest_rows(connection: Connection, collection: int, photo_ids: Collection[int]) -> None:
     hashes = list({file.content_hash for file in files_of(connection, photo_ids)})
-    connection.execute("DELETE FROM placeprint.manifest_rows WHERE content_hash = ANY(%s)", [hashes])
-
-
-def _list_under_one_of(connection: Connection, file: KnownFile, copies: Collection[KnownFile]) -> None:
-    """If the photo was listed under `file`, its label may have come from there, so the copies are read again."""
-    if not copies:
-        return
-    successor = min(copies, key=lambda copy: (not exists(copy.path), copy.path))
-    query = "UPDATE placeprint.photos SET path = %s WHERE id = %s AND path = %s"
-    if connection.execute(query, [successor.path, file.photo_id, file.path]).rowcount:
-        connection.execute("UPDATE placeprint.files SET stamp = %s WHERE photo_id = %s", [UNREAD, file.photo_id])
-        count_change(connection)
+    query = "DELETE FROM placeprint.manifest_rows WHERE collection_id = %s AND content_hash = ANY(%s)"
+    connection.execute(query, [collection, hashes])
 
 
 def _select(connection: Connection, condition: str, *parameters: object) -> list[KnownFile]:
     rows = connection.cursor(row_factory=class_row(KnownFile)).execute(
-        "SELECT f.path, stamp, size, drive, missing, photo_id, content_hash, segment_id IS NOT NULL AS indexed"
-        f" FROM placeprint.files f JOIN placeprint.photos ON id = photo_id WHERE {condition} ORDER BY f.path",
+        "SELECT f.path, stamp, size, drive, problem, missing, labelled, photo_id, content_hash,"
+        " p.path AS listed_path, segment_id IS NOT NULL AS indexed"
+        f" FROM placeprint.files f JOIN placeprint.photos p ON id = photo_id WHERE {condition} ORDER BY f.path",
         parameters,
     )
     return rows.fetchall()
 
 
-def _paths(connection: Connection, condition: str, parameter: object) -> set[str]:
-    queries = (f"SELECT path FROM placeprint.{table} WHERE {condition}" for table in ("files", "manifest_rows"))
-    return {path for query in queries for (path,) in connection.execute(query, [parameter])}
+def _paths(
+    connection: Connection, tables: Iterable[str], collection: int, condition: str, *parameters: object
+) -> set[str]:
+    queries = (
+        f"SELECT DISTINCT path FROM placeprint.{each} WHERE collection_id = %s AND {condition}" for each in tables
+    )
+    return {path for query in queries for (path,) in connection.execute(query, [collection, *parameters])}
 
 
 def _prefix(folder: str) -> str:

@@ -16,7 +16,7 @@ from .segments import Segment, drop_segments, list_segments, merge_due, photos_i
 from .space import reclaim_space
 from .table_indexes import repair_indexes
 from .transactions import Connection, integers, lock_writers, maintaining, reading, try_upkeep_lock
-from .unindexing import delete_photos, has_row, photo_ids_where, sweep, unindex
+from .unindexing import has_row, photo_ids_where, sweep, unindex
 from .vocabularies import StoredVocabulary, VocabularyCache, drop_vocabulary, is_outdated, store_vocabulary
 
 # From about here the vocabulary has its full size, and more photos only move it a little.
@@ -91,15 +91,6 @@ def update_index(
         for table in ("photos", "labels", "files", "segments", *wide):
             connection.execute(f"ANALYZE placeprint.{table}")
     return seconds
-
-
-def remove_photos(connection: Connection, cache: VocabularyCache, photo_ids: Collection[int]) -> int:
-    """Returns how many there were."""
-    removed = delete_photos(connection, photo_ids)
-    stored = cache.current(connection)
-    if stored and 2 * sum(segment.photos for segment in list_segments(connection)) <= stored.photos:
-        update_index(connection, cache, retrain=True)
-    return removed
 
 
 def _is_misfit(stored: StoredVocabulary, photo_ids: Sequence[int], waiting: Sequence[int]) -> bool:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ..core.errors import DatabaseError
 from .connection import Database, database_errors
-from .transactions import WRITER_LOCK, transaction
+from .transactions import Connection as Driver
+from .transactions import lock_upkeep, lock_writers, transaction
 
 if TYPE_CHECKING:
     from alembic.config import Config
     from sqlalchemy import Connection
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0005"
+REVISION = "0006"
 
 
 def stored_revision(database: Database) -> str | None:
@@ -38,12 +39,14 @@ def migrate(database: Database, revision: str) -> None:
 
 @contextmanager
 def migrating(database: Database) -> Iterator["Connection"]:
-    """One transaction under the writers' lock, which is rolled back unless the caller commits it."""
+    """One transaction beside which nothing writes. It is rolled back unless the caller commits it."""
     with database_errors(), database.engine.connect() as connection:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
         # Only so can Citus change tables, rows, views and functions in one transaction.
         connection.exec_driver_sql("SET LOCAL citus.multi_shard_modify_mode = 'sequential'")
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITER_LOCK})")
+        driver = cast(Driver, connection.connection.driver_connection)
+        lock_upkeep(driver)
+        lock_writers(driver)
         yield connection
 
 

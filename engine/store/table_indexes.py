@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from .connection import Database
-from .transactions import Connection, writing, writing_alone
+from .transactions import Connection, writing_alone
 
 if TYPE_CHECKING:
     from sqlalchemy import Index
@@ -20,18 +20,6 @@ def unusable_indexes(connection: Connection) -> list[str]:
         " WHERE relnamespace = 'placeprint'::regnamespace AND indisvalid AND indisready"
     )
     return sorted(_declared().keys() - {name for (name,) in rows})
-
-
-def rebuild_indexes(database: Database) -> None:
-    """Build the HNSW indexes anew, and any other that is unusable."""
-    with writing(database) as connection:
-        names = sorted({*HNSW_INDEXES.values(), *unusable_indexes(connection)})
-        # REINDEX would stop searches while it builds. This way they wait only for the swap.
-        for name in names:
-            connection.execute(_definition(name).replace(name, f"{name}_new", 1))
-        for name in names:
-            drop_index(connection, name)
-            connection.execute(f"ALTER INDEX placeprint.{name}_new RENAME TO {name}")
 
 
 def repair_indexes(database: Database) -> None:

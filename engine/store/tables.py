@@ -16,6 +16,7 @@ from sqlalchemy import (
     Identity,
     Index,
     Integer,
+    Interval,
     LargeBinary,
     MetaData,
     Sequence,
@@ -26,6 +27,7 @@ from sqlalchemy import (
     false,
     func,
     text,
+    true,
 )
 
 from ..index.vlad import CODE_BITS
@@ -54,6 +56,34 @@ def _now(name: str, comment: str) -> Column[Any]:
     return _required(name, DateTime(timezone=True), comment, server_default=func.now())
 
 
+def _collection_id(**options: Any) -> Column[int]:
+    return _required("collection_id", Integer, "The collection's id.", server_default=text("0"), **options)
+
+
+def _answer() -> list[Column[Any]]:
+    return [
+        _required("status", Text, "located or unknown."),
+        Column("latitude", Double, comment="Degrees north, WGS 84."),
+        Column("longitude", Double, comment="Degrees east, WGS 84."),
+        Column("place", Text, comment="The place's name."),
+        _required("confidence", Double, "From 0 to 1."),
+        Column("radius_m", Double, comment="Nine in ten true positions lie within it."),
+        Column("reason", Text, comment="Why it is unknown."),
+        Column("evidence", Text, comment="picture, time, or picture and time."),
+        _required("match_ids", ARRAY(Integer), "The matches' photo ids, best first."),
+        _required("match_scores", ARRAY(Double), "Their scores."),
+        _required("match_inliers", ARRAY(Integer), "Their verified keypoints; null where not verified."),
+    ]
+
+
+collections = Table(
+    "collections",
+    metadata,
+    _required("id", Integer, "0 for default, or else from the sequence ids.", primary_key=True, autoincrement=False),
+    _required("name", Text, "As the user gave it.", unique=True),
+    comment="Sets of photos that know nothing of each other.",
+)
+
 settings = Table(
     "settings",
     metadata,
@@ -74,6 +104,7 @@ vocabularies = Table(
     _required("arrays", LargeBinary, "The projection, centres, idf and codebook, as safetensors."),
     _now("trained_at", "When it was trained."),
     _required("version", SmallInteger, "Of the way in which the index is made.", server_default=text("1")),
+    _collection_id(),
     comment="The one vocabulary in use. Retraining replaces it, with all segments, in one transaction.",
 )
 
@@ -86,12 +117,16 @@ photos = Table(
     Column("taken_at", DateTime, comment="By the camera's clock."),
     Column("camera", Text, comment="Make, model and serial number."),
     _now("added_at", "When it was added."),
-    Column("segment_id", Integer, comment="Where its postings are. Null: not indexed yet, so not part of the library."),
+    Column("segment_id", Integer, comment="Where its postings are. Null: it has no label, or is not indexed yet."),
     _required("superseded", Boolean, "No file holds this content any more; the add that found so removes it."),
-    Index("photos_by_content", "content_hash"),
+    _collection_id(),
+    Column("utc_offset", Interval, comment="How far the camera's clock was ahead of UTC, if the photo says."),
+    Column("picture_hash", LargeBinary, comment="SHA-256 of a JPEG without its metadata; null for other formats."),
+    Index("photos_by_content", "collection_id", "content_hash"),
+    Index("photos_by_picture", "collection_id", "picture_hash"),
     Index("photos_by_segment", "segment_id"),
     Index("photos_superseded", "id", postgresql_where=text("superseded")),
-    comment="One row for each distinct file content.",
+    comment="Every photo seen, with or without a label: one row for each distinct file content in a collection.",
 )
 
 files = Table(
@@ -103,6 +138,8 @@ files = Table(
     Column("size", BigInteger, comment="In bytes; null until the file is next read."),
     Column("drive", Text, comment="The mount point that it was read from; null until it is next read."),
     _required("missing", Boolean, "geotag found it gone from a folder that was present.", server_default=false()),
+    _required("labelled", Boolean, "It gives or shares its photo's label.", server_default=true()),
+    Column("problem", Text, comment="Why a position that it holds was left out."),
     Index("files_by_path", "path"),
     comment="The files that hold each photo: more than one if there are identical copies.",
 )
@@ -131,6 +168,7 @@ manifest_rows = Table(
     Column("longitude", Double, comment="As the row gave it."),
     Column("place", Text, comment="As the row gave it."),
     _required("content_hash", LargeBinary, "Of the photo that the row labelled."),
+    _collection_id(primary_key=True),
     Index("manifest_rows_by_content", "content_hash"),
     comment="The last manifest row for each path, so that it labels no other picture that takes the name.",
 )
@@ -148,6 +186,8 @@ features = Table(
     Column("patches", LargeBinary, comment="48 bytes of sign bits a patch, row by row."),
     Column("patch_columns", SmallInteger, comment="The width of the grid of patches."),
     _required("thumbnail", LargeBinary, "A JPEG."),
+    _required("extractor", Text, "What made them, as NAME@VERSION."),
+    Column("placeless", Text, comment="Why the picture can show no place."),
     comment="What is kept of each picture. Every index can be rebuilt from it.",
 )
 
@@ -199,6 +239,7 @@ segments = Table(
     _required("photos", Integer, "How many photos it holds."),
     _required("phrase_blocks", Integer, "A phrase term's postings are in block term % phrase_blocks."),
     _required("word_blocks", Integer, "A word's postings are in block word % word_blocks."),
+    _collection_id(),
     comment="Inverted files, each over its own set of photos. Small ones are merged as photos arrive.",
 )
 
@@ -219,20 +260,70 @@ estimates = Table(
     _now("estimated_at", "When it was answered."),
     _required("path", Text, "The query's file."),
     _required("method", Text, "default, sen or mvss."),
-    _required("status", Text, "located or unknown."),
-    Column("latitude", Double, comment="Degrees north, WGS 84."),
-    Column("longitude", Double, comment="Degrees east, WGS 84."),
-    Column("place", Text, comment="The place's name."),
-    _required("confidence", Double, "From 0 to 1."),
-    Column("radius_m", Double, comment="Nine in ten true positions lie within it."),
-    Column("reason", Text, comment="Why it is unknown."),
-    Column("evidence", Text, comment="picture, time, or picture and time."),
-    _required("match_ids", ARRAY(Integer), "The matches' photo ids, best first."),
-    _required("match_scores", ARRAY(Double), "Their scores."),
-    _required("match_inliers", ARRAY(Integer), "Their verified keypoints; null where not verified."),
-    Column("question", Text, comment="A digest of the file, the options and the library's state, to reuse the answer."),
-    Index("estimates_by_question", "question"),
+    *_answer(),
+    _collection_id(),
+    Column("photo_id", Integer, comment="The photo that geotag estimated; null for other answers."),
+    Index("estimates_by_path", "path", postgresql_using="hash"),
+    Index("estimates_by_photo", "photo_id"),
     comment="The history of answers.",
+)
+
+current_estimates = Table(
+    "current_estimates",
+    metadata,
+    _photo_id(),
+    _now("estimated_at", "When the answer last changed."),
+    *_answer(),
+    comment="What geotag last answered for each photo.",
+)
+
+searches = Table(
+    "searches",
+    metadata,
+    _photo_id(),
+    _required("probe", LargeBinary, "What the index is asked: the photo's phrases and its code, as safetensors."),
+    _required("probe_key", Text, "A digest of the extractor, the vocabulary and the weights that made the probe."),
+    _required("library_key", Text, "A digest of the options and the library's state when the answer last held."),
+    _required("candidates_key", Text, "A digest of the options, and of the candidates with their labels."),
+    Column("far_from", Integer, comment="The best match, if look-alikes far from it were among the candidates."),
+    *_answer(),
+    comment="What each photo's picture alone gave geotag, and the keys that tell whether that still holds.",
+)
+
+estimated_positions = Table(
+    "estimated_positions",
+    metadata,
+    _photo_id(),
+    _required("latitude", Double, "Degrees north, WGS 84.", primary_key=True),
+    _required("longitude", Double, "Degrees east, WGS 84.", primary_key=True),
+    comment="Every position that geotag has estimated for each photo, so that none comes back as its label.",
+)
+
+estimated_paths = Table(
+    "estimated_paths",
+    metadata,
+    _required("path", Text, "The file that was estimated."),
+    _required("latitude", Double, "Degrees north, WGS 84."),
+    _required("longitude", Double, "Degrees east, WGS 84."),
+    _collection_id(),
+    Index("estimated_paths_by_path", "path", postgresql_using="hash"),
+    comment="The same from placeprint 0.1.0, which knew only paths. A row moves to its photo when the file is read.",
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    _photo_id(),
+    _required("decision", Text, "accepted, rejected or moved."),
+    Column("latitude", Double, comment="Of the estimate that was accepted or rejected, or where it was moved to."),
+    Column("longitude", Double, comment="Degrees east, WGS 84."),
+    Column("radius_m", Double, comment="Of that estimate."),
+    _now("decided_at", "When it was decided."),
+    CheckConstraint("decision IN ('accepted', 'rejected', 'moved')", name="decisions_known"),
+    CheckConstraint("latitude BETWEEN -90 AND 90 AND longitude BETWEEN -180 AND 180", name="decisions_on_earth"),
+    CheckConstraint("(latitude IS NULL) = (longitude IS NULL)", name="decisions_both_or_neither"),
+    CheckConstraint("decision = 'rejected' OR latitude IS NOT NULL", name="decisions_say_where"),
+    comment="What a person decided about a photo's position.",
 )
 
 sessions = Table(

@@ -90,7 +90,7 @@ def _hollow_out(connection: Connection, photo_ids: Collection[int]) -> None:
         if "photo_id" in table.columns and table.name not in ENTRY_TABLES:
             connection.execute(f"DELETE FROM {table.fullname} WHERE photo_id {_AMONG}", ids)
     connection.execute(
-        "UPDATE placeprint.photos SET superseded = true, content_hash = '', path = '', taken_at = NULL, camera = NULL"
-        f" WHERE id {_AMONG}",
+        "UPDATE placeprint.photos SET superseded = true, content_hash = '', path = '', taken_at = NULL,"
+        f" camera = NULL, utc_offset = NULL, picture_hash = NULL WHERE id {_AMONG}",
         ids,
     )

@@ -1,5 +1,6 @@
 import pytest
 
+from placeprint.photos import decode
 from support.outing import END, START, plain_photo
 
 
@@ -16,3 +17,11 @@ def db(database_url, monkeypatch):
     """An empty library without the model, for the tests in which pictures play no part."""
     monkeypatch.setenv("PLACEPRINT_MODEL", "none")
     return database_url
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The bytes of each picture that anything has decoded."""
+    calls, original = [], decode._decode
+    monkeypatch.setattr(decode, "_decode", lambda data, *rest: calls.append(data) or original(data, *rest))
+    return calls

@@ -14,8 +14,7 @@ from playwright.sync_api import sync_playwright
 from placeprint import Library, Search
 from placeprint.core.earth import Position, metres_between
 from placeprint.demo.scenes import scene_position, write_scene
-from placeprint.geotagging import estimating, geotag
-from placeprint.library import adding
+from placeprint.geotagging import geotag
 from placeprint.photos.discover import Found
 from placeprint.photos.tags import read_tags
 from placeprint.store.transactions import reading
@@ -105,11 +104,8 @@ def test_a_photo_with_only_a_name_is_estimated_and_not_from_itself(library, town
     assert all(match.path != answer.path for answer in answers.values() for match in answer.matches)
 
 
-def test_an_unchanged_rerun_decodes_nothing_and_adds_no_history(db, folder, monkeypatch):
+def test_an_unchanged_rerun_decodes_nothing_and_adds_no_history(db, folder, decoded):
     plain_photo(folder / "late.jpg", 5000)
-    decoded, decode = [], estimating.decode
-    for module in (adding, estimating):
-        monkeypatch.setattr(module, "decode", lambda data: decoded.append(1) or decode(data))
     first = rows(db, "geotag", folder)
     assert len(decoded) == 4
     assert rows(db, "geotag", folder, "--write") == rows(db, "geotag", folder) == first

@@ -35,7 +35,7 @@ def test_add_list_status_remove(empty_url, tmp_path, monkeypatch):
     assert (status["photos"], status["with_position"], status["model"]) == (5, 5, None)
     assert status["bytes"] > 5 * 32_000
 
-    assert run(empty_url, "remove", "trip/").stderr == "2 removed\n"
+    assert run(empty_url, "remove", "trip/").stderr == "3 removed\n"
     (tmp_path / "trip 2" / "2.jpg").unlink()
     listing = manifest(tmp_path / "m.csv", ("trip 2/3.jpg", 1, 1, ""))
     removed = run(empty_url, "remove", "trip 2/2.jpg", "tri%", "", listing, status=1)

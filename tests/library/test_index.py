@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from placeprint import Library
+from placeprint.geotagging import geotag
 from placeprint.index.packing import KINDS
 from placeprint.store import segments
 from placeprint.store.admin.health import check_library
@@ -105,6 +106,10 @@ def test_remove_leaves_nothing_of_the_photo(library, town):
     doomed = next(library.photos())
     assert library.locate(town / "queries" / "0.jpg").status == "located"
     library.locate(doomed.path)
+    geotag(library, town / "queries")
+    with writing(library.database) as connection:
+        connection.execute("INSERT INTO placeprint.decisions VALUES (%s, 'rejected')", [doomed.id])
+        connection.execute("INSERT INTO placeprint.estimated_positions VALUES (%s, 1, 2)", [doomed.id])
 
     def traces():
         found = set()

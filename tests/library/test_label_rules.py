@@ -3,8 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from placeprint.photos.labels import Label, Role, given_part, relabelled
+from placeprint.library.labels import Role, given_part, relabelled
 from placeprint.photos.tags import SOURCES
+from placeprint.store.labels import Label
 
 PLACES = st.sampled_from([None, "Quay", "Lane"])
 LABELS = st.builds(Label, place=PLACES) | st.builds(

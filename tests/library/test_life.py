@@ -8,13 +8,14 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from placeprint.store.admin.health import check_library
 from support.albums import put, scene
+from support.databases import query
 
 NAMES = st.sampled_from(["a.jpg", "b.jpg", "c.jpg", "d.jpg"])
 # A content is known by its latitude. Nought has no position.
 CONTENTS = st.integers(0, 4)
 
 
-def test_the_library_follows_its_folder(plain, tmp_path):
+def test_the_library_follows_its_folder(plain, empty_url, tmp_path):
     class Life(RuleBasedStateMachine):
         def __init__(self):
             super().__init__()
@@ -41,7 +42,7 @@ def test_the_library_follows_its_folder(plain, tmp_path):
         @rule()
         def add(self):
             assert not plain.add(tmp_path).failed
-            self.added = {name: content for name, content in self.on_disk.items() if content}
+            self.added = dict(self.on_disk)
             self.compare()
 
         @rule(name=NAMES)
@@ -62,7 +63,11 @@ def test_the_library_follows_its_folder(plain, tmp_path):
 
         def compare(self):
             photos = list(plain.photos())
-            assert sorted(photo.latitude for photo in photos) == sorted(set(self.added.values()))
+            assert sorted(photo.latitude for photo in photos) == sorted(set(self.added.values()) - {0})
+            rows = query(empty_url, "SELECT files FROM placeprint.all_photos")
+            assert sorted([Path(path).name for path in row["files"]] for row in rows) == sorted(
+                sorted(name for name in self.added if self.added[name] == each) for each in set(self.added.values())
+            )
             assert all(self.added[Path(photo.path).name] == photo.latitude for photo in photos)
 
     quick = settings(max_examples=8, stateful_step_count=12, suppress_health_check=list(HealthCheck))

@@ -20,7 +20,7 @@ def test_a_service_gets_the_bytes_reported_and_answers_as_the_library_does(libra
     Image.new("RGB", (320, 240), "skyblue").save(tmp_path / "sky.png")
     (tmp_path / "broken.jpg").write_bytes(b"not a photo")
     photos = [town / "queries/0.jpg", town / "queries/11.jpg", tmp_path / "sky.png", tmp_path / "broken.jpg"]
-    with serving(library) as url:
+    with serving(library, history=True) as url:
         remote = rows(tmp_path / "unused", "locate", *photos, "--progressive", "--server", url, status=1)
     assert not (tmp_path / "unused").exists()
     known, absent, sky, broken = remote

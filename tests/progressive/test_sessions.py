@@ -35,7 +35,11 @@ def refusal(response):
 
 def test_a_session_moves_between_copies_survives_retries_and_ends_as_the_whole_photo(library, town, town_url, sent):
     session = uuid.uuid4()
-    with Library.open(town_url) as other, connected(library) as first, connected(other) as second:
+    with (
+        Library.open(town_url) as other,
+        connected(library, history=True) as first,
+        connected(other, history=True) as second,
+    ):
         for level, frame in enumerate(sent):
             assert count(town_url, "estimates") == 0
             reply = post((first, second)[level % 2], session, frame).json()
@@ -52,7 +56,7 @@ def test_a_session_moves_between_copies_survives_retries_and_ends_as_the_whole_p
 def test_a_level_that_races_its_retries_counts_once(library, town_url, sent):
     session = uuid.uuid4()
     last = replace(frames.parse_frame(sent[1]), last=True).encode()
-    with connected(library, searches=4) as http, ThreadPoolExecutor(4) as pool:
+    with connected(library, searches=4, history=True) as http, ThreadPoolExecutor(4) as pool:
         for frame in sent[0], last:
             assert [each.status_code for each in pool.map(post, [http] * 4, [session] * 4, [frame] * 4)] == [200] * 4
     assert value(town_url, "SELECT frames FROM placeprint.sessions") == [sent[0], last]

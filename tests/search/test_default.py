@@ -7,8 +7,11 @@ import pytest
 from placeprint import Library, Position, Search
 from placeprint.core.earth import metres_between
 from placeprint.demo.scenes import render_scene, scene_name, scene_position
+from placeprint.library.recording import Arrival, record
 from placeprint.search.verification import verified_pairs
-from placeprint.store.intake import Arrival, Label, record
+from placeprint.store.files import File
+from placeprint.store.labels import Label
+from placeprint.store.photos import DEFAULT_COLLECTION, Listing
 from placeprint.store.transactions import writing
 from placeprint.vision.extractor import describe_photo, new_extractor
 from placeprint.vision.keypoints import detect_keypoints
@@ -124,12 +127,16 @@ def test_a_long_burst_does_not_hide_the_other_places(library):
     features = describe_photo(data, new_extractor(None))
     burst = [
         Arrival(
-            path=f"burst/{shot}", stamp="", content_hash=bytes([shot]), label=Label(place="burst"), features=features[0]
+            file=File(path=f"burst/{shot}", stamp=""),
+            listing=Listing(path=f"burst/{shot}"),
+            content_hash=bytes([shot]),
+            label=Label(place="burst"),
+            features=features[0],
         )
         for shot in range(20)
     ]
     with writing(library.database) as connection:
-        record(connection, burst)
+        record(connection, DEFAULT_COLLECTION, burst)
     library.add([])
     places = {match.place for match in library.locate(data, Search(matches=50)).matches}
     assert places == {"burst", *map(scene_name, KNOWN_PLACES)}

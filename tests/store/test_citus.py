@@ -9,9 +9,10 @@ import pytest
 
 from placeprint import Library
 from placeprint.core.workers import no_progress
-from placeprint.demo.scenes import scene_name, scene_position
+from placeprint.demo.scenes import render_scene, scene_name, scene_position
 from placeprint.index.packing import PHRASES
 from placeprint.photos.decode import decode
+from placeprint.store.admin import citus
 from placeprint.store.admin.backup import back_up
 from placeprint.store.admin.backup_file import open_backup
 from placeprint.store.admin.backup_tables import load_tables
@@ -24,8 +25,11 @@ from placeprint.vision.features import extract_features
 from support.albums import album, manifest, put, scene
 from support.cli import rows, run
 from support.databases import answers, contents, cookbook, query, value
+from support.town import jpeg_of
 
 RELEASED = Path(__file__).parents[1] / "release" / "backup.zip"
+# Each upgrade trains the vocabulary anew, at its own time.
+SAME_TIME = "UPDATE placeprint.vocabularies SET trained_at = '2000-01-01'"
 
 
 @pytest.fixture
@@ -71,6 +75,13 @@ def test_the_answers_are_those_of_one_node(distributed, library, town, town_url)
             assert answers(distributed, features, **options) == answers(town_url, features, **options)
     assert rows(distributed, "list") == rows(town_url, "list")
     assert rows(distributed, "geotag", town) == rows(town_url, "geotag", town)
+    catalogue = (
+        "SELECT path, files, latitude, source, in_library, extractor, estimate_status FROM all_photos ORDER BY 1"
+    )
+    assert rows(distributed, "sql", catalogue) == rows(town_url, "sql", catalogue)
+    for url in (distributed, town_url):
+        run(url, "remove", town / "known" / scene_name(3) / "0.jpg", town / "queries/0.jpg")
+    assert rows(distributed, "geotag", town / "queries") == rows(town_url, "geotag", town / "queries")
 
 
 def test_the_workers_hold_the_rows_and_status_counts_them(distributed):
@@ -145,6 +156,7 @@ def test_a_backup_is_restored_into_distributed_tables(cluster, saved, town_url):
 def test_a_backup_of_the_release_is_upgraded_on_the_cluster(distributed, database_url):
     for url in (distributed, database_url):
         run(url, "db", "restore", RELEASED, "--replace")
+        query(url, SAME_TIME)
     assert contents(distributed) == contents(database_url)
     assert "already" in run(distributed, "db", "distribute").stderr
 
@@ -161,11 +173,20 @@ def test_files_come_and_go_on_the_cluster(distributed, tmp_path):
     assert "1 missing" in run(distributed, "geotag", tmp_path).stderr
     assert run(distributed, "prune").stderr == run(distributed, "remove", tmp_path / "backup").stderr == "1 removed\n"
     assert [row["latitude"] for row in rows(distributed, "list")[13:]] == [10, 11]
+    turned = put(tmp_path / "query.jpg", jpeg_of(render_scene(2, 2)))
+    run(distributed, "geotag", turned)
+    query(distributed, "INSERT INTO placeprint.decisions SELECT photo_id, 'rejected' FROM placeprint.current_estimates")
+    run(distributed, "geotag", put(turned, jpeg_of(render_scene(2, 2), orientation=6)))
+    assert value(distributed, "SELECT decision FROM placeprint.all_photos WHERE path = %s", str(turned)) == "rejected"
     run(distributed, "db", "check")
 
 
 def test_a_distributed_library_of_the_release_is_backed_up_and_migrated(cluster, database_url, tmp_path):
-    with Database.open(cluster) as database, open_backup(RELEASED) as backup:
+    with Database.open(cluster) as database, open_backup(RELEASED) as backup, pytest.MonkeyPatch.context() as patch:
+        released = backup.manifest.columns
+        groups = [{table: group[table] for table in group if table in released} for group in citus._GROUPS]
+        patch.setattr(citus, "_GROUPS", groups)
+        patch.setattr(citus, "ON_EVERY_NODE", [table for table in citus.ON_EVERY_NODE if table in released])
         migrate(database, backup.manifest.revision)
         distribute(database)
         with writing(database) as connection:
@@ -173,8 +194,17 @@ def test_a_distributed_library_of_the_release_is_backed_up_and_migrated(cluster,
     run(cluster, "db", "backup", tmp_path / "before.zip")
     run(cluster, "db", "upgrade")
     run(database_url, "db", "restore", tmp_path / "before.zip")
+    for url in (cluster, database_url):
+        query(url, SAME_TIME)
     assert contents(cluster) == contents(database_url)
     assert value(cluster, "SELECT count(*) FROM placeprint.manifest_rows") == 3
+    # The migration splits the new tables as `db distribute` would.
+    layout = "SELECT table_name::text, citus_table_type, distribution_column FROM citus_tables ORDER BY 1"
+    migrated = query(cluster, layout)
+    query(cluster, "DROP SCHEMA placeprint CASCADE")
+    run(cluster, "db", "upgrade")
+    run(cluster, "db", "distribute")
+    assert query(cluster, layout) == migrated
 
 
 def test_the_views_and_the_cookbook_give_the_same_rows(distributed, town_url):

@@ -51,7 +51,7 @@ def test_every_table_view_column_and_function_has_a_comment(town_url):
         WITH ours AS (SELECT * FROM pg_class WHERE relnamespace = 'placeprint'::regnamespace AND relkind IN ('r', 'v'))
         SELECT relname::text AS name, obj_description(oid, 'pg_class') AS comment FROM ours
         UNION ALL SELECT relname || '.' || attname, col_description(oid, attnum)
-        FROM ours JOIN pg_attribute ON attrelid = oid WHERE attnum > 0
+        FROM ours JOIN pg_attribute ON attrelid = oid WHERE attnum > 0 AND NOT attisdropped
         UNION ALL SELECT proname, obj_description(oid, 'pg_proc')
         FROM pg_proc WHERE pronamespace = 'placeprint'::regnamespace
         """,
@@ -74,6 +74,7 @@ def test_a_library_of_the_first_revision_gives_the_same_answers(library, town_ur
                     "SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0",
                     str(table),
                 )
+                if row["attname"] in table.columns
             )
             with (
                 source.cursor().copy(f"COPY {table} ({columns}) TO STDOUT") as rows,

@@ -8,11 +8,11 @@ from ..catalogue import read_settings
 from ..connection import Database
 from ..schema import refuse_unknown, stored_revision
 from ..table_indexes import without_hnsw
-from ..transactions import Connection, transaction, writing
+from ..transactions import Connection, transaction, writing_alone
 from .backup_file import Backup, new_backup
 from .backup_tables import load_tables, qualified, stored_tables, write_tables
 from .backup_upgrade import upgraded
-from .citus import reading_whole
+from .citus import ON_EVERY_NODE, reading_whole
 
 
 def back_up(database: Database, path: Path, *, replace: bool = False, progress: Progress = no_progress) -> int:
@@ -33,7 +33,7 @@ def restore(database: Database, backup: Backup, *, replace: bool = False, progre
     """Put the backup in the place of a library of today's revision, in one transaction."""
     with transaction(database) as connection:
         _refuse_filled(connection, replace)  # Before the upgrade's long work, and again under the lock.
-    with upgraded(database, backup, progress) as current, writing(database) as connection:
+    with upgraded(database, backup, progress) as current, writing_alone(database) as connection:
         _refuse_filled(connection, replace)
         tables = qualified(stored_tables(connection))
         connection.execute(f"LOCK TABLE {', '.join(tables)}")
@@ -44,8 +44,8 @@ def restore(database: Database, backup: Backup, *, replace: bool = False, progre
         # Past both the old library's count and the backup's, since caches key on it.
         changes = before.changes if before else 0
         connection.execute("UPDATE placeprint.settings SET changes = greatest(changes, %s) + 1", [changes])
-        # The first two have one row, and Citus cannot analyse them in the transaction that wrote it.
-        for table in tables[2:]:
+        # These have few rows, and Citus cannot analyse them in the transaction that wrote those.
+        for table in (each for each in tables if each not in qualified([*ON_EVERY_NODE])):
             connection.execute(f"ANALYZE {table}")
 
 

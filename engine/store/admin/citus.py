@@ -6,16 +6,17 @@ from itertools import chain
 
 from ...core.errors import DatabaseError
 from ..connection import Database
-from ..transactions import Connection, reading, transaction, writing
+from ..transactions import Connection, reading, transaction, writing, writing_alone
 
 # Each group's tables are split alike, by these columns, so that a join within a group needs no other worker.
-# The history of estimates and the manifests' rows join nothing, and stay on the coordinator.
+# The tables that go by path, such as the history, join nothing and stay on the coordinator.
 _GROUPS = (
     {"photos": "id"}
-    | dict.fromkeys(("files", "labels", "features", "embeddings", "codes", "regions", "terms"), "photo_id"),
+    | dict.fromkeys(("files", "labels", "features", "embeddings", "codes", "regions", "terms"), "photo_id")
+    | dict.fromkeys(("current_estimates", "searches", "estimated_positions", "decisions"), "photo_id"),
     {"segments": "id", "postings": "segment_id"},
 )
-_ON_EVERY_NODE = ("settings", "vocabularies")
+ON_EVERY_NODE = ("settings", "vocabularies", "collections")
 
 
 def is_distributed(connection: Connection) -> bool:
@@ -30,10 +31,10 @@ def distribute(database: Database) -> bool:
         _require_cluster(connection)
         # Users call it on distributed rows, and the workers lack it if the library is older than the cluster.
         connection.execute("SELECT create_distributed_function('placeprint.metres_between'::regproc)")
-    with writing(database) as connection:
+    with writing_alone(database) as connection:
         if is_distributed(connection):
             return False
-        for table in _ON_EVERY_NODE:
+        for table in ON_EVERY_NODE:
             connection.execute("SELECT create_reference_table(%s)", [f"placeprint.{table}"])
         for group in _GROUPS:
             for number, (table, column) in enumerate(group.items()):
@@ -42,7 +43,7 @@ def distribute(database: Database) -> bool:
                     [f"placeprint.{table}", column, f"placeprint.{next(iter(group))}" if number else "none"],
                 )
         # Citus leaves the coordinator's own copy of the rows behind, where no later `remove` would reach it.
-        for table in (*_ON_EVERY_NODE, "photos", "segments", "postings"):
+        for table in (*ON_EVERY_NODE, "photos", "segments", "postings"):
             connection.execute("SELECT truncate_local_data_after_distributing_table(%s)", [f"placeprint.{table}"])
         for table in chain(*_GROUPS):
             connection.execute(f"ANALYZE placeprint.{table}")
@@ -54,7 +55,7 @@ def reading_whole(database: Database) -> Iterator[Connection]:
     """One state of the whole library. Citus has no snapshot across shards, so there the writers must wait."""
     with transaction(database) as connection:
         distributed = is_distributed(connection)
-    with writing(database) if distributed else nullcontext(), reading(database) as connection:
+    with writing_alone(database) if distributed else nullcontext(), reading(database) as connection:
         yield connection
 
 

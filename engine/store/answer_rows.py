@@ -1,0 +1,28 @@
+"""An answer as the columns that the history, the current estimates and the stored searches share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..core.answers import Answer
+from .catalogue import Photo
+
+FIELDS = ("status", "latitude", "longitude", "place", "confidence", "radius_m", "reason", "evidence")
+COLUMNS = (*FIELDS, "match_ids", "match_scores", "match_inliers")
+NAMES = ", ".join(COLUMNS)
+PLACEHOLDERS = "%s, " * len(FIELDS) + "%s::integer[], %s::float8[], %s::integer[]"
+MATCH_IDS = COLUMNS.index("match_ids")
+
+
+def row_of(answer: Answer) -> tuple[Any, ...]:
+    return (
+        *(getattr(answer, field) for field in FIELDS),
+        *([getattr(match, field) for match in answer.matches] for field in ("id", "score", "inliers")),
+    )
+
+
+def answer_of(row: Sequence[Any], photos: Mapping[int, Photo]) -> Answer | None:
+    """Without its path. None if one of its matches is not among the photos."""
+    if not photos.keys() >= set(row[MATCH_IDS]):
+        return None
+    matches = (photos[each].as_match(score, inliers) for each, score, inliers in zip(*row[MATCH_IDS:], strict=True))
+    return Answer(matches=tuple(matches), **dict(zip(FIELDS, row[:MATCH_IDS], strict=True)))
