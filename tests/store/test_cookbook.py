@@ -20,8 +20,8 @@ def url(town, town_template, create_database):
     with Image.open(town / "known" / scene_name(0) / "0.jpg") as picture:
         picture.save(saved_again, "PNG")
     with Library.open(url) as library:
-        for search in (Search(min_confidence=0),) * 3:
-            library.locate(town / "known" / scene_name(4) / "1.jpg", search)
+        for name in "abc":
+            library.locate((town / "known" / scene_name(4) / "1.jpg").read_bytes(), Search(min_confidence=0), name=name)
         library.locate(town / "queries/11.jpg", Search(near=Position(0, 0), within_km=1))
         library.add_bytes(saved_again.getvalue(), "again.png", position=scene_position(0, 0), place=scene_name(0))
         library.add_bytes(
