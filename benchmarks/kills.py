@@ -4,7 +4,6 @@ Run as `python -m benchmarks.kills`. The exit status is 1 at the first broken pr
 """
 
 import signal
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -18,12 +17,12 @@ import click
 import psutil
 
 from benchmarks.forked import Command
+from benchmarks.measuring import scratch_library
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
 from placeprint.postgres.folder import SUBFOLDER, ServerFolder
 from placeprint.postgres.programs import processes
 from placeprint.store.admin.health import check_library
-from placeprint.store.connection import stop_embedded
 
 JOBS = ("add", "reindex", "remove", "geotag")
 VICTIMS = ("command", "PostgreSQL")
@@ -172,16 +171,13 @@ def _require(holds: bool, otherwise: str) -> None:
 @click.option("--model", metavar="FOLDER|none")
 def main(kills: int, seed: int, photos: int, model: str | None) -> None:
     done: list[Kill] = []
-    with tempfile.TemporaryDirectory(prefix="placeprint-kills-") as name:
-        folder = Path(name).resolve()
+    with scratch_library() as db:
         try:
-            for kill in Trials(folder, seed, photos=photos, model=model).run(kills):
+            for kill in Trials(db.parent, seed, photos=photos, model=model).run(kills):
                 done.append(kill)
                 click.echo(f"{len(done)}: {kill}", err=True)
         except BrokenPromiseError as error:
             raise click.ClickException(str(error)) from error
-        finally:
-            stop_embedded(folder / "db")
     click.echo("| job | killed | kills | left none done | part | all |\n" + "| --- " * 6 + "|")
     for job, victim in product(JOBS, VICTIMS):
         left = Counter(kill.left for kill in done if (kill.job, kill.victim) == (job, victim))

@@ -1,11 +1,11 @@
-"""Clocks, whole commands, and scoring, for the other benchmarks."""
+"""Clocks, whole commands, and scratch libraries, for the other benchmarks."""
 
 import os
-import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +13,8 @@ from pathlib import Path
 import httpx
 import psutil
 
-from placeprint import Answer
 from placeprint.core.local_tokens import find_service
-
-from .photo_set import UNKNOWN, Query
+from placeprint.store.connection import stop_embedded
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +33,15 @@ def seconds(work: Callable[[], object]) -> float:
 def run_python(*arguments: object) -> Run:
     started = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+    with (
+        tempfile.TemporaryFile("w+") as messages,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages, text=True) as process,
+    ):
         stdout = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"failed: {' '.join(command)}")
+        if status:
+            messages.seek(0)
+            raise RuntimeError(f"failed: {' '.join(command)}\n{messages.read()}")
     return Run(seconds=time.perf_counter() - started, peak_mb=usage.ru_maxrss / 1024, stdout=stdout)
 
 
@@ -49,7 +51,7 @@ def run_command(db: Path | str, *arguments: object) -> Run:
 
 
 @contextmanager
-def served(db: Path) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+def served(db: Path | str) -> Iterator[tuple[httpx.Client, psutil.Process]]:
     """`placeprint serve` once it answers: a client that holds its token, and its process."""
     command = [sys.executable, "-m", "placeprint", "--db", str(db), "serve", "--port", "0", "--token", ""]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -71,23 +73,12 @@ def post_photo(client: httpx.Client, path: Path) -> None:
     client.post("/v1/locate", files={"photo": path.read_bytes()}).raise_for_status()
 
 
-def percent(outcomes: Iterable[bool]) -> float:
-    values = list(outcomes)
-    return 100 * sum(values) / len(values) if values else float("nan")
-
-
-def accuracy(queries: Sequence[Query], answers: Sequence[Answer]) -> list[float]:
-    """Top-1 for each set, mean top-1, mean right, precision, and the share of the unknown set that is located."""
-    pairs = list(zip(queries, answers, strict=True))
-    sets = [
-        [(q, a) for q, a in pairs if q.set_name == name] for name in sorted({q.set_name for q in queries} - {UNKNOWN})
-    ]
-    top1 = [percent(bool(a.matches) and a.matches[0].place in q.accepted for q, a in members) for members in sets]
-    right = [percent(a.place in q.accepted for q, a in members) for members in sets]
-    precision = percent(a.place in q.accepted for q, a in pairs if a.status == "located")
-    unknown = percent(a.status == "located" for q, a in pairs if q.set_name == UNKNOWN)
-    return [*top1, statistics.mean(top1), statistics.mean(right), precision, unknown]
-
-
-def table_row(name: str, figures: Iterable[float]) -> str:
-    return f"| {name} | " + " | ".join(f"{figure:.1f}" for figure in figures) + " |"
+@contextmanager
+def scratch_library() -> Iterator[Path]:
+    """Where a library can be made, in a temporary folder. Its server stops at the end."""
+    with tempfile.TemporaryDirectory(prefix="placeprint-benchmark-") as name:
+        db = Path(name).resolve() / "db"
+        try:
+            yield db
+        finally:
+            stop_embedded(db)

@@ -1,216 +1,151 @@
-"""Measures progressive search: python -m benchmarks.progressive LIBRARY [--photos FOLDER] [--plot FILE]
+"""Compares progressive search with sending whole photos: its answers, its bytes, and its latency on a thin link.
 
-LIBRARY is a database that holds the benchmark's library.csv. Frames are encoded and parsed as over HTTP.
+LIBRARY is a database for the photos, which are added if need be. Frames are encoded and parsed as over HTTP.
 """
 
-import argparse
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
+import click
 import numpy as np
-from matplotlib.figure import Figure
 
 from placeprint import Answer, Library, Search
-from placeprint.core.answers import DEFAULT, METHODS, MethodName, Order
+from placeprint.core.answers import METHODS, MethodName, Order
 from placeprint.core.workers import in_parallel
 from placeprint.photos.decode import decode, read_photo
-from placeprint.progressive.client import exchange_levels, to_library
-from placeprint.progressive.receiving import Reply, model_for, offer_of, receive, reply_to
+from placeprint.progressive.receiving import Reply, ends_search, model_for, offer_of, receive, unfinished_reply
 from placeprint.progressive.sending import Sender
 from placeprint.progressive.source import Source
-from placeprint.vision.features import EXTRACTOR, Features
 
-from .photo_set import DEFAULT_FOLDER, UNKNOWN, Query, read_queries
+from .photo_set import DEFAULT_FOLDER, Query, hidden_photos, read_queries
+from .scoring import report_of
+from .tables import Row, Table
 
-SourceOf = Callable[[Query], Source]
-Curves = dict[Order, list[list[Reply]]]  # for each query, the reply after each level
-
-ORDERS: tuple[Order, ...] = get_args(Order)
+# Other confidences at which a search could end, to show what the product's rule costs and saves.
+_BARS = (0.7, 0.8, 0.9, 0.95, 0.98)
 # The link that the latencies are worked out for.
-BITS_A_SECOND = (100_000, 1_000_000)
-ROUND_TRIP_S, SEARCH_S, HEADER_BYTES = 0.05, 0.05, 800
+_BITS_A_SECOND = (100_000, 1_000_000)
+_ROUND_TRIP_S, _SEARCH_S, _HEADER_BYTES = 0.05, 0.05, 800
+
+
+@dataclass(frozen=True, kw_only=True)
+class Level:
+    answer: Answer  # to the levels so far
+    done: bool  # the product ends the search here
+    unfinished: Reply  # if the search goes on
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    query: Query
     answer: Answer
     sent: int
     received: int
     requests: int
 
-    @property
-    def located(self) -> bool:
-        return self.answer.status == "located"
-
-    @property
-    def right(self) -> bool:
-        return self.located and self.answer.place in self.query.accepted
-
-    @property
-    def top1(self) -> bool:
-        return bool(self.answer.matches) and self.answer.matches[0].place in self.query.accepted
-
     def seconds(self, bits_a_second: int) -> float:
-        carried = self.sent + self.received + self.requests * HEADER_BYTES
-        return self.requests * (ROUND_TRIP_S + SEARCH_S) + 8 * carried / bits_a_second
+        carried = self.sent + self.received + self.requests * _HEADER_BYTES
+        return self.requests * (_ROUND_TRIP_S + _SEARCH_S) + 8 * carried / bits_a_second
 
 
-def outcome_of(query: Query, replies: Sequence[Reply]) -> Outcome:
-    answer = replies[-1].answer
+def trace(library: Library, query: Query, search: Search, order: Order) -> list[Level]:
+    """Every level is sent, even after a final answer, so that one run can judge any rule for stopping."""
+    model = model_for(offer_of(library), search.method)
+    source = Source(decode(read_photo(query.path)), library.extractor().embedder() if model else None)
+    sender, sent, levels, wanted = Sender(source, search.method, model, order), [], [], None
+    while True:
+        sent.append(sender.next_frame(wanted).encode())
+        received = receive(sent, model)
+        answer = replace(library.locate_features(received.features, search), bytes_sent=received.size)
+        reply = unfinished_reply(received, answer)
+        levels.append(Level(answer=answer, done=ends_search(received, answer, search), unfinished=reply))
+        if received.last or METHODS[search.method].veto(received.features.placeless):
+            return levels
+        wanted = reply.wanted
+
+
+def stopped(levels: Sequence[Level], stops: Callable[[Level], bool]) -> Outcome:
+    *before, last = levels[: next((at + 1 for at, level in enumerate(levels) if stops(level)), None)]
+    replies = [*(level.unfinished for level in before), Reply(answer=last.answer, done=True)]
     received = sum(_json_bytes(reply.as_row()) for reply in replies)
-    return Outcome(query=query, answer=answer, sent=answer.bytes_sent or 0, received=received, requests=len(replies))
+    return Outcome(answer=last.answer, sent=last.answer.bytes_sent or 0, received=received, requests=len(replies))
 
 
-def compare_with_whole(library: Library, queries: Sequence[Query], source_of: SourceOf) -> dict[str, list[Outcome]]:
-    """The default method, sent as a JPEG and sent progressively."""
-    model = offer_of(library).model
-
-    def both(query: Query) -> tuple[Outcome, Outcome]:
-        source = source_of(query)
-        sender = Sender(source, "default", model, DEFAULT.require_progression().order)
-        replies = [reply for _, reply in exchange_levels(sender, to_library(library, Search(), model)) if reply]
-        keypoints = source.describe(np.arange(len(source.detected)))
-        features = Features(
-            keypoints=keypoints,
-            saliency=source.itti_saliency,
-            appearance=source.appearance,
-            extractor=EXTRACTOR,
-            placeless=source.placeless,
-        )
-        answer = library.locate_features(features)
-        size, received = query.path.stat().st_size, _json_bytes(answer.as_row())
-        return Outcome(query=query, answer=answer, sent=size, received=received, requests=1), outcome_of(query, replies)
-
-    whole, progressive = zip(*in_parallel(both, queries), strict=True)
-    return {"the JPEG": list(whole), "progressive": list(progressive)}
+def sent_whole(query: Query, levels: Sequence[Level]) -> Outcome:
+    """The last level's answer is the whole photo's, as tests/progressive checks."""
+    answer = replace(levels[-1].answer, bytes_sent=None)
+    return Outcome(answer=answer, sent=query.path.stat().st_size, received=_json_bytes(answer.as_row()), requests=1)
 
 
-def trace_orders(library: Library, queries: Sequence[Query], source_of: SourceOf, method: MethodName) -> Curves:
-    """Every level is sent, even after a confident answer, and the second always carries keypoints."""
-    model, search = model_for(offer_of(library), method), Search(method=method)
+def tables(queries: Sequence[Query], traces: Sequence[Sequence[Level]], search: Search) -> Iterator[Table]:
+    def at_bar(bar: float) -> list[Outcome]:
+        return [
+            stopped(each, lambda at: at.answer.status == "located" and at.answer.confidence >= bar) for each in traces
+        ]
 
-    def trace(query: Query) -> dict[Order, list[Reply]]:
-        source, replies, whole = source_of(query), defaultdict(list), None
-        for order in ORDERS:
-            sender, sent = Sender(source, method, model, order), []
-            while not (frame := sender.next_frame("keypoints")).last:
-                sent.append(frame.encode())
-                replies[order].append(reply_to(receive(sent, model), library, search))
-            # Every order ends with the same features.
-            whole = whole or reply_to(receive([*sent, frame.encode()], model), library, search)
-            replies[order].append(whole)
-        return replies
-
-    traces = list(in_parallel(trace, queries))
-    return {order: [each[order] for each in traces] for order in ORDERS}
+    ways = {
+        "the whole photo": list(map(sent_whole, queries, traces)),
+        "progressive": [stopped(levels, lambda level: level.done) for levels in traces],
+    }
+    compared = ways | {f"ending at {bar}": at_bar(bar) for bar in _BARS}
+    rows = [{"sending": way, **_answers(queries, outcomes, search)} for way, outcomes in compared.items()]
+    yield Table(f"Answers to {len(queries)} queries", rows)
+    yield Table("Bytes and latency", list(_costs(ways)))
 
 
-def mean_of_sets(outcomes: Iterable[Outcome], measure: str) -> float:
-    sets = defaultdict(list)
-    for each in outcomes:
-        if each.query.set_name != UNKNOWN:
-            sets[each.query.set_name].append(getattr(each, measure))
-    return 100 * float(np.mean([np.mean(hits) for hits in sets.values()]))
+def _answers(queries: Sequence[Query], outcomes: Sequence[Outcome], search: Search) -> Row:
+    report = report_of(queries, (each.answer for each in outcomes), search)
+    located = [each.sent / 1000 for each, trial in zip(outcomes, report.trials, strict=True) if trial.located]
+    return {
+        "top-1": report.overall.recall_1,
+        "right": sum(trial.right for trial in report.trials),
+        "wrong": sum(trial.wrong for trial in report.trials),
+        "wrong, of absent places": sum(trial.wrong and not trial.query.known for trial in report.trials),
+        "located, median kB": float(np.median(located)) if located else None,
+    }
 
 
-def curve(queries: Sequence[Query], traces: list[list[Reply]], measure: str) -> list[tuple[float, float]]:
-    """After each level, the median kB sent and the mean of the sets."""
-    points = []
-    for level in range(max(map(len, traces))):
-        outcomes = [outcome_of(query, replies[: level + 1]) for query, replies in zip(queries, traces, strict=True)]
-        points.append((float(np.median([each.sent for each in outcomes])) / 1000, mean_of_sets(outcomes, measure)))
-    return points
+def _costs(ways: Mapping[str, Sequence[Outcome]]) -> Iterator[Row]:
+    for status in ("located", "unknown"):
+        for way, outcomes in ways.items():
+            if chosen := [each for each in outcomes if each.answer.status == status]:
+                sent = [each.sent / 1000 for each in chosen]
+                yield {
+                    "queries": f"{len(chosen)} {status}",
+                    "sending": way,
+                    "median kB": float(np.median(sent)),
+                    "mean kB": float(np.mean(sent)),
+                    "ended at each level": ", ".join(map(str, np.bincount([each.requests - 1 for each in chosen]))),
+                    **{f"{rate // 1000} kbit/s": _latency(chosen, rate) for rate in _BITS_A_SECOND},
+                }
 
 
-def stopped(queries: Sequence[Query], traces: list[list[Reply]]) -> list[Outcome]:
-    """What a client would have got, which stops at the first final answer."""
-    ends = [1 + [reply.done for reply in replies].index(True) for replies in traces]
-    return [outcome_of(query, replies[:end]) for query, replies, end in zip(queries, traces, ends, strict=True)]
-
-
-def print_figures(name: str, outcomes: Sequence[Outcome]) -> None:
-    located = [each for each in outcomes if each.located]
-    unknown = [each.located for each in outcomes if each.query.set_name == UNKNOWN]
-    print(
-        f"{name}: mean top-1 {mean_of_sets(outcomes, 'top1'):.1f}, mean right {mean_of_sets(outcomes, 'right'):.1f},",
-        f"precision {100 * np.mean([each.right for each in located]):.1f},",
-        f"{sum(unknown)} of {len(unknown)} unknown located",
-    )
-    for group, chosen in ("located", located), ("not located", [each for each in outcomes if not each.located]):
-        if not chosen:
-            continue
-        sent, jpegs = np.array([(each.sent, each.query.path.stat().st_size) for each in chosen]).T
-        print(
-            f"  {len(chosen)} {group}: median {np.median(sent):.0f} B, mean {sent.mean():.0f} B,",
-            f"median JPEG {np.median(jpegs):.0f} B, median share of its own JPEG {100 * np.median(sent / jpegs):.1f}%;",
-            f"ended at each level {np.bincount([each.requests for each in chosen])[1:]}",
-        )
-        for rate in BITS_A_SECOND:
-            median, slow = np.percentile([each.seconds(rate) for each in chosen], [50, 90])
-            print(f"    {rate // 1000} kbit/s: median {median:.2f} s, nine in ten within {slow:.2f} s")
-
-
-def draw(queries: Sequence[Query], curves: dict[MethodName, Curves]) -> Figure:
-    figure = Figure(figsize=(11, 3.9), dpi=110, layout="constrained")
-    panels: list[tuple[MethodName, str, str]] = [
-        ("mvss", "top1", "mvss: best match right"),
-        ("default", "top1", "default: best match right"),
-        ("default", "right", "default: located and right"),
-    ]
-    for axes, (method, measure, title) in zip(figure.subplots(1, 3), panels, strict=True):
-        for order, marker in zip(ORDERS, "os^Dv", strict=True):
-            points = curve(queries, curves[method][order], measure)
-            print(title, order, *(f"{kb:.1f} kB {share:.1f}" for kb, share in points), sep=" | ")
-            axes.semilogx(*zip(*points, strict=True), marker=marker, markersize=4, label=order)
-        ticks = [10, 20, 30, 40] if method == "mvss" else [1, 2, 5, 10, 20, 50]
-        axes.set_xticks(ticks, list(map(str, ticks)))
-        axes.minorticks_off()
-        axes.set(title=title, xlabel="kB sent (median)", ylabel="%, mean of the sets", ylim=(30, 100))
-        axes.grid(alpha=0.3)
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(title="order of keypoints", loc="upper left", ncols=2)
-    figure.suptitle(f"Accuracy after each level, on {len(queries)} queries")
-    return figure
-
-
-def report_orders(queries: Sequence[Query], curves: dict[MethodName, Curves], plot: Path) -> None:
-    for order in ORDERS:
-        print_figures(f"mvss in {order} order", stopped(queries, curves["mvss"][order]))
-    draw(queries, curves).savefig(plot)
-
-
-def sample_of(queries: Sequence[Query], every: int) -> list[Query]:
-    return [query for query in queries if query.set_name != UNKNOWN][::every]
+def _latency(outcomes: Sequence[Outcome], bits_a_second: int) -> str:
+    median, slow = np.percentile([each.seconds(bits_a_second) for each in outcomes], [50, 90])
+    return f"{median:.2f} s ({slow:.2f} s)"
 
 
 def _json_bytes(row: object) -> int:
     return len(json.dumps(row, separators=(",", ":")))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library")
-    parser.add_argument("--photos", type=Path, default=DEFAULT_FOLDER)
-    parser.add_argument("--plot", type=Path, default=Path("docs/images/progressive.png"))
-    parser.add_argument("--every", type=int, default=8, help="compare the orders on every n-th known query")
-    arguments = parser.parse_args()
-    queries = read_queries(arguments.photos)
-    with Library.open(arguments.library) as library:
-
-        def source_of(query: Query) -> Source:
-            return Source(decode(read_photo(query.path)), library.extractor().embedder())
-
-        for name, outcomes in compare_with_whole(library, queries, source_of).items():
-            print_figures(name, outcomes)
-        sample = sample_of(queries, arguments.every)
-        served = [method.name for method in METHODS.values() if method.progression]
-        curves = {name: trace_orders(library, sample, source_of, name) for name in served}
-    report_orders(sample, curves, arguments.plot)
+@click.command(help=__doc__)
+@click.argument("db", metavar="LIBRARY")
+@click.option("--photos", type=Path, default=DEFAULT_FOLDER, help="A folder with library.csv and queries.csv.")
+@click.option("--album", type=Path, help="In its place, a folder with photos/ and the untagged ones' truth.csv.")
+@click.option("--method", type=click.Choice([name for name in METHODS if METHODS[name].progression]), default="default")
+@click.option("--order", type=click.Choice(get_args(Order)), help="Which keypoints go first.")
+@click.option("--every", type=click.IntRange(1), default=1, help="Ask one query in so many.")
+def main(db: str, photos: Path, album: Path | None, method: MethodName, order: Order | None, every: int) -> None:
+    queries, search = (hidden_photos(album) if album else read_queries(photos))[::every], Search(method=method)
+    chosen = order or METHODS[method].require_progression().order
+    with Library.open(db) as library:
+        library.add(album / "photos" if album else photos / "library.csv")
+        traces = list(in_parallel(lambda query: trace(library, query, search, chosen), queries))
+    for table in tables(queries, traces, search):
+        click.echo(table)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """The default method's accuracy on altered queries, in small libraries, and in a library that grew step by step."""
 
-import csv
-import tempfile
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -11,16 +10,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from placeprint import Answer, Library, Search
+from placeprint import Library, Search
 from placeprint.core.workers import in_parallel
+from placeprint.evaluation import Report, Trial
+from placeprint.evaluation.run import try_query
 from placeprint.photos.decode import decode, read_photo
-from placeprint.photos.manifest import read_manifest
-from placeprint.store.connection import stop_embedded
 from placeprint.vision.features import Features
 
 from .extracted import fresh, query_features
-from .measuring import accuracy, table_row
-from .photo_set import DEFAULT_FOLDER, Query, read_queries
+from .measuring import scratch_library
+from .photo_set import DEFAULT_FOLDER, Query, read_library, read_queries, write_manifest
+from .scoring import accuracy, evaluate_features
+from .tables import Table
 
 Picture = NDArray[np.uint8]
 
@@ -30,67 +31,57 @@ ALTERATIONS: dict[str, Callable[[Picture, int], Picture]] = {
     ),
     "sideways": lambda picture, number: np.ascontiguousarray(np.rot90(picture, 1 if number % 2 else -1)),
 }
+_FIRST_ADD = 5
 
 
-def answers_to(library: Library, features: Sequence[Features]) -> list[Answer]:
-    return list(in_parallel(lambda each: library.locate_features(fresh(each)), features))
+def altered(library: Library, queries: Sequence[Query], name: str) -> Report:
+    extractor = library.extractor()
 
+    def trial(number: int) -> Trial:
+        picture = ALTERATIONS[name](decode(read_photo(queries[number].path)), number)
+        return try_query(library, queries[number], extractor.extract(picture), [Search()])[0]
 
-def altered(library: Library, queries: Sequence[Query], name: str) -> str:
-    def answer(number: int) -> Answer:
-        return library.locate_features(
-            library.extract(ALTERATIONS[name](decode(read_photo(queries[number].path)), number))
-        )
-
-    return table_row(name, accuracy(queries, list(in_parallel(answer, range(len(queries))))))
+    return Report(search=Search(), trials=list(in_parallel(trial, range(len(queries)))))
 
 
 def located_when_absent(library: Library, queries: Sequence[Query], features: Sequence[Features], size: int) -> str:
     """Every query gets a random library of its own, so that no lucky draw decides the figure."""
-    places = {photo.id: photo.place for photo in library.photos()}
+    photos = list(library.photos())
 
-    def is_located(number: int) -> bool | None:
-        members = Random(f"{size} {number}").sample(sorted(places), size)
-        if any(places[member] in queries[number].accepted for member in members):
-            return None
-        search = Search(excluded=frozenset(places.keys() - members))
-        return library.locate_features(fresh(features[number]), search).status == "located"
+    def trials_of(number: int) -> list[Trial]:
+        members = Random(f"{size} {number}").sample(photos, min(size, len(photos)))
+        if any(map(queries[number].accepts, members)):
+            return []
+        search = Search(excluded=frozenset({each.id for each in photos} - {each.id for each in members}))
+        return try_query(library, queries[number], fresh(features[number]), [search])
 
-    outcomes = [each for each in in_parallel(is_located, range(len(queries))) if each is not None]
-    return f"Libraries of {size}: {sum(outcomes)} of {len(outcomes)} queries whose place is absent are located."
+    located = [trial.located for trials in in_parallel(trials_of, range(len(queries))) for trial in trials]
+    return f"Libraries of {size}: {sum(located)} of {len(located)} queries whose place is absent are located."
 
 
-def grown(folder: Path, queries: Sequence[Query], features: Sequence[Features]) -> str:
-    """Twenty adds, the first of five photos."""
-    rows = read_manifest(folder / "library.csv")
-    edges = [0, *np.linspace(5, len(rows), 20).astype(int)]
-    with tempfile.TemporaryDirectory() as scratch:
-        manifest, db = Path(scratch, "part.csv"), Path(scratch, "library")
-        with Library.open(db) as library:
-            for step in range(20):
-                with manifest.open("w", newline="") as file:
-                    part = [(row.path, row.place) for row in rows[edges[step] : edges[step + 1]]]
-                    csv.writer(file).writerows([("path", "place"), *part])
-                library.add(manifest)
-            answers = answers_to(library, features)
-        stop_embedded(db)
-    return table_row("built by 20 adds", accuracy(queries, answers))
+def grown(photos: Sequence[Query], adds: int, queries: Sequence[Query], features: Sequence[Features]) -> Report:
+    with scratch_library() as db, Library.open(db) as library:
+        for start, end in pairwise([0, *np.linspace(_FIRST_ADD, len(photos), adds).astype(int)]):
+            library.add(write_manifest(db.with_suffix(".csv"), photos[start:end]))
+        return evaluate_features(library, queries, features)
 
 
 @click.command(help=__doc__)
 @click.option("--db", required=True, help="A library of the benchmark's photos; they are added if need be.")
+@click.option("--size", "sizes", default=(10, 100), multiple=True, show_default=True, help="Of the small libraries.")
+@click.option("--adds", type=click.IntRange(2), default=20, show_default=True, help="That build the grown library.")
 @click.argument("folder", type=Path, default=DEFAULT_FOLDER)
-def main(db: str, folder: Path) -> None:
+def main(db: str, sizes: tuple[int, ...], adds: int, folder: Path) -> None:
     queries = read_queries(folder)
     features = query_features(queries)
     with Library.open(db) as library:
         library.add(folder / "library.csv")
-        click.echo(table_row("as they are", accuracy(queries, answers_to(library, features))))
-        for name in ALTERATIONS:
-            click.echo(altered(library, [query for query in queries if query.accepted], name))
-        for size in (10, 100):
+        reports = {"as they are": evaluate_features(library, queries, features)}
+        reports |= {name: altered(library, [query for query in queries if query.known], name) for name in ALTERATIONS}
+        for size in sizes:
             click.echo(located_when_absent(library, queries, features, size))
-    click.echo(grown(folder, queries, features))
+    reports[f"built by {adds} adds"] = grown(read_library(folder), adds, queries, features)
+    click.echo(Table("Accuracy", [{"": name, **accuracy(report)} for name, report in reports.items()]))
 
 
 if __name__ == "__main__":

@@ -17,10 +17,11 @@ from placeprint.store.transactions import integers
 from placeprint.vision.features import Features
 
 from .extracted import query_features
-from .measuring import accuracy, run_command, seconds, table_row
+from .measuring import run_command, seconds
 from .photo_set import DEFAULT_FOLDER, Query, read_queries
-from .robustness import answers_to
+from .scoring import accuracy, evaluate_features
 from .synthetic import grow
+from .tables import Table
 
 
 def plans(library: Library, query: Features) -> str:
@@ -44,7 +45,7 @@ def plans(library: Library, query: Features) -> str:
         )
 
 
-def measure(db: Path, queries: Sequence[Query], features: Sequence[Features]) -> None:
+def measure(db: str, queries: Sequence[Query], features: Sequence[Features], arrivals: int) -> None:
     sample = [query.path for query in queries[::9]]
     with Library.open(db) as library, tempfile.TemporaryDirectory() as scratch:
         status = library.status()
@@ -55,11 +56,14 @@ def measure(db: Path, queries: Sequence[Query], features: Sequence[Features]) ->
         batch = seconds(lambda: list(library.locate_all(sample))) / len(sample)
         single = statistics.median(seconds(partial(library.locate, query.path)) for query in queries[2::29])
         click.echo(f"a query: {1000 * batch:.0f} ms in a batch, {1000 * single:.0f} ms alone")
-        click.echo(table_row("accuracy", accuracy(queries, answers_to(library, features))))
-        new = [write_scene(Path(scratch, f"{place}.jpg"), place, 0, geotagged=True) for place in range(40)]
-        adding = statistics.median(seconds(partial(library.add, path)) for path in new[:9])
+        click.echo(
+            Table(f"Accuracy among {status.photos} photos", [accuracy(evaluate_features(library, queries, features))])
+        )
+        new = [write_scene(Path(scratch, f"{place}.jpg"), place, 0, geotagged=True) for place in range(arrivals)]
+        singles = new[: max(1, arrivals // 4)]
+        adding = statistics.median(seconds(partial(library.add, path)) for path in singles)
         added = run_command(db, "add", scratch)
-        removing = statistics.median(seconds(partial(library.remove, path)) for path in new[:9])
+        removing = statistics.median(seconds(partial(library.remove, path)) for path in singles)
         library.remove(scratch)
         click.echo(f"one photo: {1000 * adding:.0f} ms to add, {1000 * removing:.0f} ms to remove")
         click.echo(
@@ -68,11 +72,12 @@ def measure(db: Path, queries: Sequence[Query], features: Sequence[Features]) ->
 
 
 @click.command(help=__doc__)
-@click.argument("small", type=Path)
-@click.argument("large", type=Path)
+@click.argument("small")
+@click.argument("large")
 @click.argument("folder", type=Path, default=DEFAULT_FOLDER)
-@click.option("--photos", default=100_000, show_default=True)
-def main(small: Path, large: Path, folder: Path, photos: int) -> None:
+@click.option("--photos", default=100_000, show_default=True, help="In the large library.")
+@click.option("--arrivals", default=40, show_default=True, help="Photos to add and remove, a quarter of them singly.")
+def main(small: str, large: str, folder: Path, photos: int, arrivals: int) -> None:
     for db in (small, large):
         run_command(db, "add", folder / "library.csv")
     with Library.open(large) as library:
@@ -83,7 +88,7 @@ def main(small: Path, large: Path, folder: Path, photos: int) -> None:
     queries = read_queries(folder)
     features = query_features(queries)
     for db in (small, large):
-        measure(db, queries, features)
+        measure(db, queries, features, arrivals)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,7 @@ The library starts with rendered places, whose right answers are certain. The be
 batches, so that the index changes, and its vocabulary is retrained, under the searches.
 """
 
-import csv
 import statistics
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -19,12 +17,10 @@ import psutil
 
 from placeprint import Library
 from placeprint.demo.scenes import scene_name, write_scene
-from placeprint.store.connection import stop_embedded
 
-from .measuring import served
-from .photo_set import DEFAULT_FOLDER, distractors
+from .measuring import scratch_library, served
+from .photo_set import DEFAULT_FOLDER, Query, distractors, write_manifest
 
-_PLACES = 16
 _BATCH = 20
 # Well short of Retry-After, so that the queue never drains.
 _PAUSE_SECONDS = 0.25
@@ -61,14 +57,11 @@ def ask_until(end: float, service: httpx.Client, queries: list[bytes], first: in
     return replies
 
 
-def add_until(end: float, library: Library, photos: list[Path], manifest: Path) -> None:
+def add_until(end: float, library: Library, photos: list[Query], manifest: Path) -> None:
     for added in range(0, len(photos), _BATCH):
         if time.monotonic() >= end:
             break
-        with manifest.open("w", newline="", encoding="utf-8") as file:
-            batch = [(path, path.stem) for path in photos[added : added + _BATCH]]
-            csv.writer(file).writerows([("path", "place"), *batch])
-        library.add(manifest, threads=1)
+        library.add(write_manifest(manifest, photos[added : added + _BATCH]), threads=1)
 
 
 def peak_megabytes(process: psutil.Process, seconds: float) -> float:
@@ -87,7 +80,7 @@ def report(replies: list[Reply], peaks: list[float]) -> bool:
         median, slow = statistics.median(times), times[int(0.99 * len(times))]
         click.echo(f"{outcome}: {number} replies, median {median:.0f} ms, 99th percentile {slow:.0f} ms")
     click.echo("peak resident MB in each sixth of the run: " + ", ".join(f"{peak:.0f}" for peak in peaks))
-    # In the first sixth each thread allocates its working memory.
+    # In the first sixth the queue fills.
     return "right" in outcomes and outcomes.keys() <= {"right", "503"} and max(peaks) <= _MOST_GROWTH * peaks[1]
 
 
@@ -95,27 +88,26 @@ def report(replies: list[Reply], peaks: list[float]) -> bool:
 @click.option("--photos", "folder", type=click.Path(exists=True, path_type=Path), default=DEFAULT_FOLDER)
 @click.option("--clients", default=32, show_default=True)
 @click.option("--seconds", default=60, show_default=True)
-def main(folder: Path, clients: int, seconds: int) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch, queries = Path(name), []
-        for place in range(_PLACES):
+@click.option("--places", default=16, show_default=True, help="How many rendered places the clients ask about.")
+def main(folder: Path, clients: int, seconds: int, places: int) -> None:
+    with scratch_library() as db, Library.open(db) as library:
+        scratch, queries = db.parent, []
+        for place in range(places):
             for view in (0, 1):
                 write_scene(scratch / "known" / scene_name(place) / f"{view}.jpg", place, view, geotagged=True)
             queries.append(write_scene(scratch / "query.jpg", place, 2, geotagged=False).read_bytes())
-        try:
-            with Library.open(scratch / "db") as library:
-                library.add(scratch / "known", place_from_folder=True)
-                before = library.status()
-                with served(scratch / "db") as (service, process), ThreadPoolExecutor(clients + 1) as pool:
-                    end = time.monotonic() + seconds
-                    adding = pool.submit(add_until, end, library, distractors(folder), scratch / "batch.csv")
-                    asking = [pool.submit(ask_until, end, service, queries, client) for client in range(clients)]
-                    peaks = [peak_megabytes(process, seconds / _MEMORY_PARTS) for _ in range(_MEMORY_PARTS)]
-                    replies = [reply for each in asking for reply in each.result()]
-                    adding.result()
-                after = library.status()
-        finally:
-            stop_embedded(scratch / "db")
+        library.add(scratch / "known", place_from_folder=True)
+        before = library.status()
+        with served(db) as (service, process), ThreadPoolExecutor(clients + 1) as pool:
+            # Each thread allocates its working memory on its first searches, which a short run would take for growth.
+            list(pool.map(lambda query: service.post("/v1/locate", files={"photo": query}), queries * 2))
+            end = time.monotonic() + seconds
+            adding = pool.submit(add_until, end, library, distractors(folder), scratch / "batch.csv")
+            asking = [pool.submit(ask_until, end, service, queries, client) for client in range(clients)]
+            peaks = [peak_megabytes(process, seconds / _MEMORY_PARTS) for _ in range(_MEMORY_PARTS)]
+            replies = [reply for each in asking for reply in each.result()]
+            adding.result()
+        after = library.status()
     click.echo(f"library: {before.photos} to {after.photos} photos, {before.words} to {after.words} words")
     if not report(replies, peaks):
         raise click.ClickException("a reply was neither right nor a 503, or memory grew")

@@ -1,7 +1,6 @@
 """Times placeprint and pycolmap on the same photos and cores, from files to result, and prints the ratios."""
 
 import statistics
-import tempfile
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -15,7 +14,7 @@ from placeprint import Library
 from placeprint.photos.manifest import read_manifest
 from placeprint.store.connection import stop_embedded
 
-from .measuring import post_photo, run_command, run_python, seconds, served
+from .measuring import post_photo, run_command, run_python, scratch_library, seconds, served
 from .peer import Peer
 from .photo_set import DEFAULT_FOLDER, read_queries
 
@@ -82,7 +81,7 @@ def time_single_photos(db: Path, paths: Sequence[Path], peer: Peer, scratch: Pat
     megabytes = statistics.mean(path.stat().st_size for path in large) / 1e6
     click.echo(f"A 12-megapixel JPEG of {megabytes:.1f} MB costs {big / small:.2f} times a 640 px one.")
     cold = statistics.median(run_command(db, "locate", path).seconds for path in paths[:5])
-    imports = statistics.median(run_python("-c", _IMPORTS).seconds for _ in range(5))
+    imports = statistics.median(run_python("-c", _IMPORTS).seconds for _ in paths[:5])
     stop_embedded(db)
     colder = run_command(db, "locate", paths[0]).seconds
     click.echo(
@@ -96,16 +95,12 @@ def time_single_photos(db: Path, paths: Sequence[Path], peer: Peer, scratch: Pat
 @click.option("--every", default=5, show_default=True, help="Time one query in so many.")
 def main(folder: Path, every: int) -> None:
     queries = [query.path for query in read_queries(folder)[::every]]
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        db, peer = scratch / "library", Peer(scratch)
+    with scratch_library() as db:
+        peer = Peer(db.parent)
         click.echo("| job | placeprint | pycolmap | ratio |\n| --- | --- | --- | --- |")
-        try:
-            time_adding(db, folder / "library.csv", peer)
-            time_locating(db, queries, peer)
-            time_single_photos(db, queries[:_SINGLES], peer, scratch)
-        finally:
-            stop_embedded(db)
+        time_adding(db, folder / "library.csv", peer)
+        time_locating(db, queries, peer)
+        time_single_photos(db, queries[:_SINGLES], peer, db.parent)
 
 
 if __name__ == "__main__":

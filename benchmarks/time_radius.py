@@ -1,13 +1,11 @@
-"""Checks the radius of time estimates on a walk whose photos all have a time and a position.
+"""Checks the radius of time estimates on a walk whose photos all have a time and a position."""
 
-python -m benchmarks.time_radius FOLDER
-"""
-
-import sys
 from collections.abc import Iterable
 from itertools import combinations
 from pathlib import Path
 from statistics import median
+
+import click
 
 from placeprint.core.earth import metres_between
 from placeprint.geotagging.tracks import Interpolation, Tracks
@@ -34,13 +32,19 @@ def report(title: str, cases: Iterable[tuple[Photo, list[Photo]]]) -> None:
         if isinstance(between, Interpolation) and photo.position:
             errors.append(metres_between(between.position, photo.position))
             radii.append(between.radius_m)
-    print(f"{title}: {len(errors)} of {asked} estimated")
+    click.echo(f"{title}: {len(errors)} of {asked} estimated")
     if errors:
         inside = sum(error <= radius for error, radius in zip(errors, radii, strict=True))
-        print(f"  {inside} inside the radius; median error {median(errors):.0f} m, radius {median(radii):.0f} m")
+        click.echo(f"  {inside} inside the radius; median error {median(errors):.0f} m, radius {median(radii):.0f} m")
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+def main(folder: Path) -> None:
+    walk = read_walk(folder)
+    report("Leave one out", ((photo, [other for other in walk if other != photo]) for photo in walk[1:-1]))
+    report("Any two anchors", ((photo, [before, after]) for before, photo, after in combinations(walk, 3)))
 
 
 if __name__ == "__main__":
-    walk = read_walk(Path(sys.argv[1]))
-    report("Leave one out", ((photo, [other for other in walk if other != photo]) for photo in walk[1:-1]))
-    report("Any two anchors", ((photo, [before, after]) for before, photo, after in combinations(walk, 3)))
+    main()

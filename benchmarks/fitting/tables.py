@@ -14,7 +14,7 @@ from placeprint.search.evidence import Evidence
 from placeprint.search.fusion import judge
 from placeprint.search.weights import Weights
 
-from ..measuring import percent, table_row
+from ..tables import table_row
 from .splits import ELSEWHERE, Kind
 from .trials import Setting, Trial
 
@@ -73,7 +73,7 @@ def summary_row(name: str, results: Judged) -> str:
         percent(each.located for each in landmarks if not each.query.known),
         percent(result.wrong for _, result in chosen(Kind.RENDERED)),
     ]
-    return table_row(name, figures)
+    return table_row([name, *figures])
 
 
 def calibration_rows(results: Judged) -> Iterator[str]:
@@ -85,6 +85,11 @@ def calibration_rows(results: Judged) -> Iterator[str]:
             for kind in (Kind.ALBUM, Kind.STREETS, Kind.LANDMARKS)
         )
         yield f"| {low} to {high} | " + " | ".join(f"{percent(each):.0f}% of {len(each)}" for each in groups) + " |"
+
+
+def percent(flags: Iterable[bool]) -> float:
+    share = metrics.percent(flags)
+    return float("nan") if share is None else share
 
 
 def _right_and_wrong(results: Sequence[metrics.Trial]) -> tuple[float, float]:

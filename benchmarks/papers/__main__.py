@@ -1,6 +1,5 @@
 """Reruns the papers' experiments and prints their tables: python -m benchmarks.papers [EXPERIMENT...]"""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -8,18 +7,18 @@ from pathlib import Path
 
 import click
 
+from benchmarks.measuring import scratch_library
 from benchmarks.photo_set import DEFAULT_FOLDER
+from benchmarks.tables import Table
 from placeprint import Library
 from placeprint.core.workers import in_parallel
 from placeprint.evaluation.truth import read_queries
 from placeprint.photos.decode import decode, read_photo
-from placeprint.store.connection import stop_embedded
 from placeprint.vision.features import extract_features
 from placeprint.vision.model import NO_MODEL
 
 from . import first, second
 from .study import Study
-from .tables import Table
 
 EXPERIMENTS: dict[str, Callable[[Study], Iterator[Table]]] = {
     "methods": first.methods,
@@ -42,14 +41,14 @@ def run(study: Study, names: Iterable[str]) -> None:
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(EXPERIMENTS)))
 @click.option("--photos", type=click.Path(exists=True, file_okay=False, path_type=Path), default=DEFAULT_FOLDER)
-def main(names: tuple[str, ...], photos: Path) -> None:
-    """Run the named experiments, or all of them, in a temporary library of the benchmark's photos."""
+@click.option("--db", help="A library of those photos; they are added if need be. Default: a temporary one.")
+def main(names: tuple[str, ...], photos: Path, db: str | None) -> None:
+    """Run the named experiments, or all of them, on the benchmark's photos."""
     # Neither paper ever answers "unknown".
     queries = [query for query in read_queries(photos / "queries.csv") if query.known]
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stack.callback(stop_embedded, folder)
-        library = stack.enter_context(Library.open(folder, model=NO_MODEL))
+        opened = Library.open(db) if db else Library.open(stack.enter_context(scratch_library()), model=NO_MODEL)
+        library = stack.enter_context(opened)
         if failed := library.add(photos / "library.csv").failed:
             raise click.ClickException(f"{failed[0].path}: {failed[0].reason}")
         features = in_parallel(lambda query: extract_features(decode(read_photo(query.path)), None), queries)

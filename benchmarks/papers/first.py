@@ -8,19 +8,21 @@ from unittest import mock
 import numpy as np
 import psutil
 
+from benchmarks.tables import Row, Table
 from placeprint.index.packing import PHRASES, Postings, pack_phrases
 from placeprint.index.phrases import Phrases
 from placeprint.search.phrase_scores import Scores, sen_scores
 
 from . import baselines, regions
 from .regions import SETTINGS, VOTERS, phrases_of, rank_by_regions
-from .study import Study
-from .tables import Row, Table
+from .study import Study, by_set, gain
 
 # The one set with many photos a place, as the paper's data have.
 _LANDMARK_SET = "oxford"
 # It gives about the 24 regions of the paper's figure 2.
 _PAPERS_BANDWIDTH = 35
+# Nearly every photo is one region.
+_WIDE_BANDWIDTH = 240
 _TIMED_QUERIES = 10
 _INDEXED_REPEATS = 10
 
@@ -37,15 +39,15 @@ def methods(study: Study) -> Iterator[Table]:
         "bag of words": by_words,
     }
     yield _comparison(study, f"Methods, at the product's bandwidth of {SETTINGS.bandwidth:g} px", others | parts)
-    fine = _region_methods(study, _PAPERS_BANDWIDTH)
-    yield _comparison(study, f"Region methods, at a bandwidth of {_PAPERS_BANDWIDTH} px", fine)
-    votes = {k: study.hits(parts["SEN"], k) for k in (1, 3, 5, 10, 20, VOTERS)}
+    wide = _region_methods(study, _WIDE_BANDWIDTH)
+    yield _comparison(study, f"Region methods, at a bandwidth of {_WIDE_BANDWIDTH} px", wide)
+    votes = {k: study.judge(parts["SEN"], k) for k in (1, 3, 5, 10, 20, VOTERS)}
     yield Table(
         "The vote",
         [
-            {"k": k, **{name: study.mean(hits, [name]) for name in study.sets}, "mean": study.mean(hits)}
-            | {"against k = 1": study.gain(hits, votes[1]), "Oxford AR": study.recognition_rate(hits, _LANDMARK_SET)}
-            for k, hits in votes.items()
+            {"k": k, **by_set(report), "against k = 1": gain(report, votes[1])}
+            | {"Oxford AR": report.sets[_LANDMARK_SET].recognition_rate}
+            for k, report in votes.items()
         ],
     )
 
@@ -53,16 +55,16 @@ def methods(study: Study) -> Iterator[Table]:
 def sweeps(study: Study) -> Iterator[Table]:
     """Figure 6, and the bandwidth, which the paper does not give."""
     phrases = phrases_of(study)
-    default = study.hits(rank_by_regions(study, phrases, saliency_map=True))
+    default = study.judge(rank_by_regions(study, phrases, saliency_map=True))
 
     def row(described: list[Phrases]) -> Row:
-        hits = study.hits(rank_by_regions(study, described, saliency_map=True))
+        report = study.judge(rank_by_regions(study, described, saliency_map=True))
         counts = np.array([len(each.words) for each in described])
         return {
             "regions a photo": float(np.mean([len(each.regions.share) for each in described])),
             "phrases a photo": round(counts.mean()),
-            "mean": study.mean(hits),
-            "against the default": study.gain(hits, default),
+            "mean": report.mean_right,
+            "against the default": gain(report, default),
         }
 
     # The product caps a photo's phrases, which would hide what a large thr does.
@@ -73,7 +75,7 @@ def sweeps(study: Study) -> Iterator[Table]:
         ]
     yield Table("thr, without the cap on phrases", rows)
     rows = []
-    for bandwidth in sorted({_PAPERS_BANDWIDTH, 60, 120, 600, SETTINGS.bandwidth}):
+    for bandwidth in sorted({_PAPERS_BANDWIDTH, SETTINGS.bandwidth, 120, _WIDE_BANDWIDTH}):
         settings = replace(SETTINGS, bandwidth=bandwidth)
         described = phrases if settings == SETTINGS else phrases_of(study, settings)
         rows.append({"bandwidth, px": round(bandwidth), **row(described)})
@@ -135,14 +137,13 @@ def _region_methods(study: Study, bandwidth: float) -> dict[str, list[Scores]]:
 
 
 def _comparison(study: Study, title: str, rankings: Mapping[str, list[Scores]]) -> Table:
-    hits = {method: study.hits(each) for method, each in rankings.items()}
+    reports = {method: study.judge(each) for method, each in rankings.items()}
     rows: list[Row] = [
         {
             "method": method,
-            **{name: study.mean(hits[method], [name]) for name in study.sets},
-            "mean": study.mean(hits[method]),
-            "against VWG": study.gain(hits[method], hits["VWG"]),
-            f"Oxford AR, k = {VOTERS}": study.recognition_rate(study.hits(each, VOTERS), _LANDMARK_SET),
+            **by_set(reports[method]),
+            "against VWG": gain(reports[method], reports["VWG"]),
+            f"Oxford AR, k = {VOTERS}": study.judge(each, VOTERS).sets[_LANDMARK_SET].recognition_rate,
         }
         for method, each in rankings.items()
     ]

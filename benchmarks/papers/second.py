@@ -11,7 +11,9 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.tables import Row, Table
 from placeprint.core.answers import Distance
+from placeprint.evaluation import Report
 from placeprint.index.packing import WORDS, Postings, pack_words
 from placeprint.index.vocabulary import GROUP_WORDS, train_vocabulary
 from placeprint.search.papers import MVSS_VERIFIED
@@ -20,8 +22,7 @@ from placeprint.search.verification import verified_pairs
 from placeprint.search.word_scores import histogram_values, word_scores
 from placeprint.vision.saliency import saliency_levels
 
-from .study import Hits, Index, Study
-from .tables import Row, Table
+from .study import Index, Study, by_set, gain, within
 
 Scorer = Callable[[Postings, Postings], Scores]
 
@@ -35,18 +36,17 @@ _SYSTEM_LEVELS = range(0, _LEVELS, 2)
 def vocabulary_size(study: Study) -> Iterator[Table]:
     """Table I: bag of words with the L1 distance."""
     descriptors = [each.keypoints.descriptors for each in study.features[: len(study.photos)]]
-    hits = {}
+    reports = {}
     for size in (10_000, 20_000, None, 60_000):
         vocabulary = train_vocabulary(descriptors, max_groups=size // GROUP_WORDS) if size else study.vocabulary
         assignments = study.assign(vocabulary) if size else study.assignments
         postings = [pack_words(each.words, vocabulary.idf, at) for at, each in enumerate(assignments)]
-        hits[len(vocabulary)] = study.hits(study.rank(WORDS, postings, partial(_l1_scores, idf=vocabulary.idf)))
+        reports[len(vocabulary)] = study.judge(study.rank(WORDS, postings, partial(_l1_scores, idf=vocabulary.idf)))
     yield Table(
         "Vocabulary size",
         [
-            {"words": words, **{name: study.mean(each, [name]) for name in study.sets}, "mean": study.mean(each)}
-            | {"against the product's": study.gain(each, hits[len(study.vocabulary)])}
-            for words, each in hits.items()
+            {"words": words, **by_set(each), "against the product's": gain(each, reports[len(study.vocabulary)])}
+            for words, each in reports.items()
         ],
     )
 
@@ -56,19 +56,21 @@ def levels(study: Study) -> Iterator[Table]:
     sender = _Sender(study)
     scorers = {distance: sender.scorer(distance) for distance in get_args(Distance)}
     scorers["printed"] = partial(printed_scores, idf=study.vocabulary.idf)
-    hits = {level: sender.hits(level, scorers if level % 2 == 0 else {"l1": scorers["l1"]}) for level in range(_LEVELS)}
+    reports = {
+        level: sender.judge(level, scorers if level % 2 == 0 else {"l1": scorers["l1"]}) for level in range(_LEVELS)
+    }
     rows: list[Row] = []
-    for level, each in hits.items():
-        at_random = sender.hits(level, {"l1": scorers["l1"]}, shuffled=True)["l1"]
+    for level, each in reports.items():
+        at_random = sender.judge(level, {"l1": scorers["l1"]}, shuffled=True)["l1"]
         rows.append(
             {
                 "level": level,
                 "descriptors sent, %": 100 * float(np.mean([np.mean(sent >= level) for sent in sender.levels])),
-                **{name: study.mean(each["l1"], [name]) for name in _STANFORD},
-                "objects against level 0": study.gain(each["l1"], hits[0]["l1"], _OBJECTS),
-                "objects against random": study.gain(each["l1"], at_random, _OBJECTS),
-                "mean": study.mean(each["l1"]),
-                "mean against random": study.gain(each["l1"], at_random),
+                **{name: each["l1"].sets[name].right for name in _STANFORD},
+                "objects against level 0": gain(each["l1"], reports[0]["l1"], _OBJECTS),
+                "objects against random": gain(each["l1"], at_random, _OBJECTS),
+                "mean": each["l1"].mean_right,
+                "mean against random": gain(each["l1"], at_random),
             }
         )
     yield Table("Saliency levels", rows)
@@ -78,9 +80,9 @@ def levels(study: Study) -> Iterator[Table]:
         [
             {
                 "level": level,
-                **{name: study.mean(hits[level][key]) for key, name in names.items()},
-                "as read against L1": study.gain(hits[level]["mvss"], hits[level]["l1"]),
-                "the same on objects": study.gain(hits[level]["mvss"], hits[level]["l1"], _OBJECTS),
+                **{name: reports[level][key].mean_right for key, name in names.items()},
+                "as read against L1": gain(reports[level]["mvss"], reports[level]["l1"]),
+                "the same on objects": gain(reports[level]["mvss"], reports[level]["l1"], _OBJECTS),
             }
             for level in _SYSTEM_LEVELS
         ],
@@ -93,7 +95,7 @@ def systems(study: Study) -> Iterator[Table]:
     scorers = {"l1": sender.scorer("l1"), "mvss": sender.scorer("mvss")}
 
     def verified(query: int, level: int) -> dict[str, Scores]:
-        if study.set_of[query] not in _OBJECTS:
+        if study.queries[query].set_name not in _OBJECTS:
             return {name: {} for name in scorers}
         rankings = sender.rankings(query, level, scorers)
         sent = study.features[study.asked[query]].keypoints.take(sender.levels[query] >= level)
@@ -104,23 +106,23 @@ def systems(study: Study) -> Iterator[Table]:
             for name, scores in rankings.items()
         }
 
-    hits = {}
+    reports = {}
     for level in _SYSTEM_LEVELS:
         rankings = [verified(query, level) for query in range(len(study.queries))]
-        hits[level] = {name: study.hits(each[name] for each in rankings) for name in scorers}
-    plain = hits[0]["l1"]
+        reports[level] = {name: study.judge(each[name] for each in rankings) for name in scorers}
+    plain = reports[0]["l1"]
     yield Table(
         "The three systems, with RANSAC",
         [
             {
                 "level of five": level // 2,
-                "bag of words": study.mean(plain, _OBJECTS),
-                "saliency bag of words": study.mean(each["l1"], _OBJECTS),
-                "MVSS": study.mean(each["mvss"], _OBJECTS),
-                "saliency against plain": study.gain(each["l1"], plain, _OBJECTS),
-                "MVSS against plain": study.gain(each["mvss"], plain, _OBJECTS),
+                "bag of words": within(plain, _OBJECTS).mean_right,
+                "saliency bag of words": within(each["l1"], _OBJECTS).mean_right,
+                "MVSS": within(each["mvss"], _OBJECTS).mean_right,
+                "saliency against plain": gain(each["l1"], plain, _OBJECTS),
+                "MVSS against plain": gain(each["mvss"], plain, _OBJECTS),
             }
-            for level, each in hits.items()
+            for level, each in reports.items()
         ],
     )
 
@@ -165,6 +167,6 @@ class _Sender:
         postings = self._index.sharing(words)
         return {name: score(words, postings) for name, score in scorers.items()}
 
-    def hits(self, level: int, scorers: dict[str, Scorer], *, shuffled: bool = False) -> dict[str, Hits]:
+    def judge(self, level: int, scorers: dict[str, Scorer], *, shuffled: bool = False) -> dict[str, Report]:
         rankings = [self.rankings(query, level, scorers, shuffled=shuffled) for query in range(len(self.levels))]
-        return {name: self._study.hits(each[name] for each in rankings) for name in scorers}
+        return {name: self._study.judge(each[name] for each in rankings) for name in scorers}

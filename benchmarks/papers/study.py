@@ -1,16 +1,19 @@
 """What the experiments share: features, words, an index in memory, and how a ranking is judged."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from placeprint import Library
+from benchmarks.scoring import report_of
+from benchmarks.tables import Row
+from placeprint import Answer, Library, Search
 from placeprint.core.errors import PlaceprintError
 from placeprint.core.workers import in_parallel
-from placeprint.evaluation.metrics import average_recognition_rate
+from placeprint.evaluation import Report
 from placeprint.evaluation.truth import Query
 from placeprint.index.packing import PHRASES, Kind, Postings, terms_of
 from placeprint.index.vocabulary import Assignment, Vocabulary
@@ -20,8 +23,6 @@ from placeprint.store.features import load_features
 from placeprint.vision.features import Features
 
 from .pictures import Look, look_at
-
-Hits = NDArray[np.bool_]  # (queries,) whether each was answered rightly
 
 
 class Study:
@@ -36,8 +37,6 @@ class Study:
             stored = load_features(snapshot.connection, [photo.id for photo in self.photos])
         self.features = [*(stored[photo.id] for photo in self.photos), *query_features]
         self.asked = range(len(self.photos), len(self.features))
-        self.set_of = np.array([query.set_name for query in queries])
-        self.sets = sorted({query.set_name for query in queries})
 
     @cached_property
     def assignments(self) -> list[Assignment]:
@@ -58,29 +57,34 @@ class Study:
         index = Index(kind, postings[: len(self.photos)])
         return [score(postings[at], index.sharing(postings[at])) for at in self.asked]
 
-    def hits(self, rankings: Iterable[Scores], k: int = 1) -> Hits:
-        """Whether the vote of the k best matches is right."""
+    def judge(self, rankings: Iterable[Scores], k: int = 1) -> Report:
+        """Each query is answered by the vote of its k best matches."""
 
-        def is_right(query: Query, scores: Scores) -> bool:
+        def answer(scores: Scores) -> Answer:
             matches = [self.photos[at].as_match(score) for at, score in list(scores.items())[:k]]
-            return bool(matches) and query.accepts(vote(matches)[0])
+            if not matches:
+                return Answer(status="unknown")
+            spot, _ = vote(matches)
+            return Answer(status="located", latitude=spot.latitude, longitude=spot.longitude, place=spot.place)
 
-        return np.array([is_right(*pair) for pair in zip(self.queries, rankings, strict=True)])
+        return report_of(self.queries, map(answer, rankings), Search(min_confidence=0))
 
-    def mean(self, hits: Hits, sets: Iterable[str] | None = None) -> float:
-        """The mean over sets of the percentage right."""
-        return float(np.mean([100 * hits[self.set_of == name].mean() for name in sets or self.sets]))
 
-    def gain(self, hits: Hits, over: Hits, sets: Sequence[str] | None = None) -> str:
-        """The difference of the means, with its 95% interval over the paired queries."""
-        sets = sets or self.sets
-        parts = [100 * (hits.astype(float) - over)[self.set_of == name] for name in sets]
-        margin = 1.96 * np.sqrt(sum(part.var() / len(part) for part in parts)) / len(sets)
-        return f"{self.mean(hits, sets) - self.mean(over, sets):+.1f} ± {margin:.1f}"
+def by_set(report: Report) -> Row:
+    """The percentage right in each set, and their mean."""
+    return {name: figures.right for name, figures in report.sets.items()} | {"mean": report.mean_right}
 
-    def recognition_rate(self, hits: Hits, set_name: str) -> float | None:
-        chosen = np.flatnonzero(self.set_of == set_name).tolist()
-        return average_recognition_rate([self.queries[at] for at in chosen], hits[chosen].tolist())
+
+def within(report: Report, sets: Collection[str]) -> Report:
+    return replace(report, trials=[trial for trial in report.trials if trial.query.set_name in sets])
+
+
+def gain(report: Report, over: Report, sets: Collection[str] | None = None) -> str:
+    """The difference of the sets' means, with its 95% interval over the paired queries."""
+    pairs = list(zip(report.trials, over.trials, strict=True))
+    parts = [[100 * (a.right - b.right) for a, b in pairs if a.query.set_name == name] for name in sets or report.sets]
+    margin = 1.96 * np.sqrt(sum(np.var(part) / len(part) for part in parts)) / len(parts)
+    return f"{np.mean([np.mean(part) for part in parts]):+.1f} ± {margin:.1f}"
 
 
 class Index:

@@ -94,11 +94,19 @@ def receive(sent: Sequence[bytes], model: str | None) -> Received:
 def reply_to(received: Received, library: "Library", search: Search) -> Reply:
     """Nothing is kept in the history."""
     answer = replace(library.locate_features(received.features, search), bytes_sent=received.size)
+    return (
+        Reply(answer=answer, done=True) if ends_search(received, answer, search) else unfinished_reply(received, answer)
+    )
+
+
+def ends_search(received: Received, answer: Answer, search: Search) -> bool:
     method = METHODS[search.method]
     confident = answer.status == "located" and answer.confidence >= method.require_progression().early_confidence
     # No confidence is low enough to give up on: some covers and paintings are recognised only at the last level.
-    if confident or received.last or method.veto(received.features.placeless):
-        return Reply(answer=answer, done=True)
+    return confident or received.last or bool(method.veto(received.features.placeless))
+
+
+def unfinished_reply(received: Received, answer: Answer) -> Reply:
     appearance = received.features.appearance
     coarse_patches = appearance is not None and not appearance.is_whole
     looks_alike = coarse_patches and answer.confidence >= _LOOKS_ALIKE

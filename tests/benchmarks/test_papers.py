@@ -1,4 +1,4 @@
-"""The parts of the papers' experiments that the product's own tests do not cover, against plain versions."""
+"""The papers' experiments: the whole script, and the parts that the product lacks against plain versions."""
 
 import numpy as np
 import pytest
@@ -13,8 +13,19 @@ from placeprint.evaluation.truth import Query
 from placeprint.index.packing import WORDS, pack_words
 from placeprint.photos.decode import decode
 from placeprint.vision.features import extract_features
+from support.benchmarking import SETS, run_script, tables_in
 
 WORD_LISTS = st.lists(st.integers(0, 7), min_size=1, max_size=12).map(np.array)
+
+
+def test_every_experiment_runs(landmarks):
+    tables = tables_in(run_script("papers", "--photos", landmarks).stdout)
+    assert len(tables) == 10
+    methods = {row["method"]: row for row in next(iter(tables.values()))}
+    assert {*SETS} < methods["SEN"].keys()
+    assert float(methods["bag of words"]["mean"]) >= 75
+    regions = {row["bandwidth, px"]: float(row["regions a photo"]) for row in tables["Bandwidth"]}
+    assert regions["58"] > 4 * regions["240"]
 
 
 @given(WORD_LISTS, st.lists(WORD_LISTS, min_size=1, max_size=4))
