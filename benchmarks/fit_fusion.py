@@ -9,7 +9,7 @@ from unittest import mock
 
 import click
 
-from placeprint.core.safe_writer import anything, new_file
+from placeprint.core.safe_writer import anything, check_destination, new_file
 from placeprint.evaluation.truth import Query
 from placeprint.search import ranking
 from placeprint.search.weights import Weights, fitted_weights
@@ -23,6 +23,7 @@ from .fitting.weights import WITH_MODEL, WITHOUT_MODEL, fit, measure
 from .photo_set import DEFAULT_FOLDER
 
 _SHIPPED = Path(__file__).parents[1] / "engine" / "search"
+_FILES = ("weights.json", "priors.json")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,10 +82,13 @@ def ablations(trials: Sequence[Trial]) -> Iterator[str]:
 def write_weights(folder: Path, priors: Priors, **parts: Weights) -> None:
     cues = {name: {key: part for key, part in vars(each).items() if key != "priors"} for name, each in parts.items()}
     probes = {name: probe.as_json() for name, probe in vars(priors).items()}
-    texts = {"weights.json": json.dumps(cues, indent=2), "priors.json": json.dumps(probes, separators=(",", ":"))}
-    for name, text in texts.items():
-        with new_file(folder / name, replaces=anything, sources=[Path(__file__)]) as file:
+    texts = json.dumps(cues, indent=2, allow_nan=False), json.dumps(probes, separators=(",", ":"), allow_nan=False)
+    # They belong together, so neither is replaced until both are written.
+    with ExitStack() as stack:
+        for name, text in zip(_FILES, texts, strict=True):
+            file = stack.enter_context(new_file(folder / name, replaces=anything, sources=[Path(__file__)]))
             file.write(f"{text}\n".encode())
+            file.flush()
 
 
 @click.command(help=__doc__)
@@ -96,6 +100,8 @@ def write_weights(folder: Path, priors: Priors, **parts: Weights) -> None:
 @click.option("--work", type=Path, required=True, help="A folder for its libraries. A later run reuses them.")
 @click.option("--out", type=Path, default=_SHIPPED, help="Where the weights go. Default: into the package.")
 def main(albums: Path, streets: Path, landmarks: Path, boxes: Path, rendered: int, work: Path, out: Path) -> None:
+    for name in _FILES:
+        check_destination(out / name, replaces=anything)
     splits = [
         *album_splits(albums),
         folder_split(streets, Kind.STREETS),

@@ -1,6 +1,5 @@
 """The photos that the weights are fitted on, each lot split into a library and its queries."""
 
-import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -19,6 +18,7 @@ from placeprint.photos.tags import read_tags
 from placeprint.search.places import ELSEWHERE_M
 from placeprint.vision.features import Features, why_placeless
 
+from ..photo_set import hidden_photos, write_manifest
 from ..props import sign, van, with_prop
 
 ELSEWHERE = "elsewhere"
@@ -64,8 +64,8 @@ def album_splits(folder: Path) -> list[Split]:
             for each in found
             if (position := read_tags(each).position)
         ]
-        hidden = _hidden(album)
-        strangers = [replace(each, set_name=ELSEWHERE) for each in _hidden(folder / ELSEWHERE / album.name)]
+        hidden = hidden_photos(album)
+        strangers = [replace(each, set_name=ELSEWHERE) for each in hidden_photos(folder / ELSEWHERE / album.name)]
         splits += [
             Split(name=album.name, kind=Kind.ALBUM, library=tagged, queries=hidden + strangers),
             Split(name=album.name, kind=Kind.ALBUM, library=hidden, queries=tagged + strangers, swapped=True),
@@ -100,13 +100,7 @@ def rendered_split(folder: Path, places: int) -> Split:
 def filled(db: Path, photos: Iterable[Query]) -> Library:
     """The library in this folder, with these photos. A later run finds them there, and reads none again."""
     db.parent.mkdir(parents=True, exist_ok=True)
-    manifest = db.with_suffix(".csv")
-    with manifest.open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["path", "latitude", "longitude", "place"])
-        for each in photos:
-            position = (each.position.latitude, each.position.longitude) if each.position else ("", "")
-            table.writerow([each.path.resolve(), *position, min(each.accepted, default="")])
+    manifest = write_manifest(db.with_suffix(".csv"), photos)
     library = Library.open(db)
     if failed := library.add(manifest).failed:
         library.close()
@@ -123,8 +117,3 @@ def shots_in(library: Library, photos: Sequence[Query]) -> dict[Path, Shot]:
         return Shot(query=photo, features=features, placeless=bool(placeless))
 
     return {each.query.path: each for each in in_parallel(shot, photos)}
-
-
-def _hidden(album: Path) -> list[Query]:
-    queries = read_queries(album / "truth.csv", WIDEST_RADIUS_M)
-    return [replace(each, path=album / "photos" / each.path.name) for each in queries]

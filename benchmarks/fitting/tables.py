@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from placeprint import Answer, Search
-from placeprint.evaluation import metrics
+from placeprint.evaluation import Report, metrics
+from placeprint.evaluation.metrics import figures_of, percent
 from placeprint.evaluation.truth import TOLERANCE_M
 from placeprint.search.evidence import Evidence
 from placeprint.search.fusion import judge
@@ -51,27 +52,28 @@ def summary_row(name: str, results: Judged) -> str:
     hidden, small = [result for _, result in albums], [result for _, result in chosen(Kind.ALBUM, Setting.SMALL)]
     sure = [each for each in hidden if each.located and each.guess.confidence >= _SURE]
     streets = [result for _, result in chosen(Kind.STREETS)]
-    exact = [replace(each, query=replace(each.query, tolerance_m=TOLERANCE_M)) for each in streets]
-    landmarks = [result for _, result in chosen(Kind.LANDMARKS)]
-    sets = [[each for each in landmarks if each.query.set_name == name] for name in _known_sets(landmarks)]
+    exact = figures_of([replace(each, query=replace(each.query, tolerance_m=TOLERANCE_M)) for each in streets])
+    landmarks = Report(search=Search(), trials=[result for _, result in chosen(Kind.LANDMARKS)])
+    by_album = [
+        figures_of([r for t, r in albums if t.split.name == name]) for name in {t.split.name for t, _ in albums}
+    ]
+    overall, in_small = figures_of(hidden), figures_of(small)
     figures = [
-        *_right_and_wrong(hidden),
-        max(percent(r.wrong for t, r in albums if t.split.name == name) for name in {t.split.name for t, _ in albums}),
+        *(overall.right, overall.wrong, max(each.wrong or 0 for each in by_album)),
         percent(result.located for trial, result in chosen(Kind.ALBUM) if trial.query.set_name == ELSEWHERE),
         _in_radius(hidden),
         statistics.median([each.guess.radius_m or 0 for each in hidden if each.located] or [0]),
         100 * len(sure) / len(hidden),
-        percent(each.right for each in sure),
-        *_right_and_wrong(small),
-        percent(each.rank == 1 for each in exact),
-        percent(each.right for each in exact),
-        percent(each.wrong for each in streets),
-        _in_radius(streets),
-        statistics.mean(percent(each.rank == 1 for each in members) for members in sets),
-        statistics.mean(percent(each.right for each in members) for members in sets),
-        percent(each.right for each in landmarks if each.located),
-        percent(each.located for each in landmarks if not each.query.known),
-        percent(result.wrong for _, result in chosen(Kind.RENDERED)),
+        figures_of(sure).precision,
+        *(in_small.right, in_small.wrong),
+        *(exact.recall_1, exact.right, figures_of(streets).wrong, _in_radius(streets)),
+        *(
+            landmarks.mean_recall_1,
+            landmarks.mean_right,
+            landmarks.overall.precision,
+            landmarks.overall.unknown_located,
+        ),
+        figures_of([result for _, result in chosen(Kind.RENDERED)]).wrong,
     ]
     return table_row([name, *figures])
 
@@ -84,21 +86,13 @@ def calibration_rows(results: Judged) -> Iterator[str]:
             [result.guessed_right for trial, result in inside if trial.split.kind == kind]
             for kind in (Kind.ALBUM, Kind.STREETS, Kind.LANDMARKS)
         )
-        yield f"| {low} to {high} | " + " | ".join(f"{percent(each):.0f}% of {len(each)}" for each in groups) + " |"
+        yield f"| {low} to {high} | " + " | ".join(f"{_percent(each)} of {len(each)}" for each in groups) + " |"
 
 
-def percent(flags: Iterable[bool]) -> float:
-    share = metrics.percent(flags)
-    return float("nan") if share is None else share
+def _percent(flags: Iterable[bool]) -> str:
+    share = percent(flags)
+    return "none" if share is None else f"{share:.0f}%"
 
 
-def _right_and_wrong(results: Sequence[metrics.Trial]) -> tuple[float, float]:
-    return percent(each.right for each in results), percent(each.wrong for each in results)
-
-
-def _in_radius(results: Sequence[metrics.Trial]) -> float:
+def _in_radius(results: Sequence[metrics.Trial]) -> float | None:
     return percent(each.error_m <= (each.guess.radius_m or 0) for each in results if each.error_m is not None)
-
-
-def _known_sets(results: Sequence[metrics.Trial]) -> set[str]:
-    return {each.query.set_name for each in results if each.query.known}

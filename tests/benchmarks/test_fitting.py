@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks import fit_fusion, fit_upright
+from placeprint.core.safe_writer import WriteError
 from placeprint.search.weights import fitted_weights
 from support.benchmarking import run_script, write_album, write_streets
 
@@ -49,6 +50,22 @@ def test_fit_fusion_writes_nothing_if_its_last_step_fails(fusion_options, tmp_pa
     with pytest.raises(ZeroDivisionError):
         run_script("fit_fusion", *fusion_options, "--out", tmp_path)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["weights.json", "priors.json"])
+def test_fit_fusion_refuses_at_once_unless_it_can_write_both_files(fusion_options, tmp_path, monkeypatch, name):
+    (tmp_path / name).mkdir()
+    monkeypatch.setattr(fit_fusion, "run_study", lambda *_: pytest.fail("the fit began"))
+    with pytest.raises(WriteError, match=name):
+        run_script("fit_fusion", *fusion_options, "--out", tmp_path)
+    assert list(tmp_path.iterdir()) == [tmp_path / name]
+
+
+def test_fit_upright_replaces_no_other_kind_of_file(landmarks, tmp_path):
+    (tmp_path / "notes.json").write_text("{}")
+    with pytest.raises(WriteError, match="would be lost"):
+        run_script("fit_upright", landmarks, "--out", tmp_path / "notes.json")
+    assert contents(tmp_path) == {"notes.json": b"{}"}
 
 
 def test_fit_upright(landmarks, tmp_path):

@@ -89,6 +89,13 @@ def test_progressive_on_an_album(database_url, tmp_path):
     assert (whole["right"], progressive["right"], progressive["wrong"]) == ("1", "1", "0")
 
 
+def test_one_more_photo(tmp_path):
+    album = write_album(tmp_path, tagged=(0, 1), hidden=(1,))
+    printed = run_script("one_more_photo", album / "photos", "--arrivals", 1).stdout
+    assert "for 1 tagged photos and 1 others" in printed
+    assert re.search(r"after 1-0.jpg: .* with the same answers", printed)
+
+
 def test_time_radius(tmp_path):
     for view in range(4):
         taken_at = datetime(2024, 5, 1, 12) + timedelta(minutes=view)
