@@ -55,7 +55,7 @@ def reading_whole(database: Database) -> Iterator[Connection]:
     """One state of the whole library. Citus has no snapshot across shards, so there the writers must wait."""
     with transaction(database) as connection:
         distributed = is_distributed(connection)
-    with writing_alone(database) if distributed else nullcontext(), reading(database) as connection:
+    with writing(database) if distributed else nullcontext(), reading(database) as connection:
         yield connection
 
 
