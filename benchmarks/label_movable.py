@@ -27,9 +27,9 @@ def movable_boxes(paths: Sequence[Path]) -> Iterator[list[list[float]]]:
     processor = DetrImageProcessor.from_pretrained(_MODEL, size={"shortest_edge": 480, "longest_edge": 640})
     model = DetrForObjectDetection.from_pretrained(_MODEL).eval()
     for path in paths:
-        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+        with torch.inference_mode():
             found = model(**processor(images=decode(read_photo(path)), return_tensors="pt"))
-        chances, kinds = found.logits[0].float().softmax(-1)[:, :-1].max(-1)
+        chances, kinds = found.logits[0].softmax(-1)[:, :-1].max(-1)
         yield [
             box
             for chance, kind, box in zip(chances.tolist(), kinds.tolist(), found.pred_boxes[0].tolist(), strict=True)

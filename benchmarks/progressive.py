@@ -86,7 +86,7 @@ def tables(queries: Sequence[Query], traces: Sequence[Sequence[Level]], search: 
         ]
 
     ways = {
-        "the whole photo": list(map(sent_whole, queries, traces)),
+        "the whole photo": list(map(sent_whole, queries, traces, strict=True)),
         "progressive": [stopped(levels, lambda level: level.done) for levels in traces],
     }
     compared = ways | {f"ending at {bar}": at_bar(bar) for bar in _BARS}

@@ -33,7 +33,7 @@ class Mixer:
         self._flips = np.packbits(self._random.random(2**23) < 0.1)
 
     def photo(self) -> Features:
-        first, second = self._random.choice(len(self._donors), 2, replace=False)
+        first, second = self._random.choice(len(self._donors), 2, replace=False).tolist()
         donor = self._donors[first]
         descriptors = donor.keypoints.descriptors.copy()
         swapped = np.flatnonzero(self._random.random(len(descriptors)) < 0.5)

@@ -28,7 +28,7 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> "type[Library]":
+def __getattr__(name: str) -> type[Library]:
     # Library brings in numpy, OpenCV and SQLAlchemy, which `--help` must not wait for.
     if name != "Library":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -110,7 +110,7 @@ class Client:
         try:
             try:
                 return self._http.request(method, path, **arguments)
-            except (httpx.ReadError, httpx.RemoteProtocolError):
+            except httpx.ReadError, httpx.RemoteProtocolError:
                 # The service may close an idle connection just as we use it again.
                 return self._http.request(method, path, **arguments)
         except httpx.RequestError as error:
@@ -145,5 +145,5 @@ def _shrunk(data: bytes) -> bytes:
 def _cause(response: httpx.Response) -> str:
     try:
         return str(response.json()["error"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return response.reason_phrase

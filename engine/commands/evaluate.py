@@ -141,7 +141,7 @@ def _check_plot(path: Path) -> None:
     PLOT.check(path)
 
 
-def _warn(report: "Report", library: "Library", *, has_manifest: bool) -> None:
+def _warn(report: Report, library: Library, *, has_manifest: bool) -> None:
     """Of the files that failed, and of what makes the figures mean less than they seem to."""
     for trial in report.trials:
         if trial.guess.status == "error":
@@ -165,7 +165,7 @@ def _warn(report: "Report", library: "Library", *, has_manifest: bool) -> None:
             say(f"warning: {doubt}: {len(found)}, such as {found[0].path}")
 
 
-def _print_tables(reports: Sequence["Report"], misses: int) -> None:
+def _print_tables(reports: Sequence[Report], misses: int) -> None:
     rows = {report.search.method: report.as_rows(misses) for report in reports}
     side_by_side = [
         {"measure": label} | {method: _shown(of_method[0][key]) for method, of_method in rows.items()}

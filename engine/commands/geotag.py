@@ -104,7 +104,7 @@ def _undo(folders: Sequence[Path]) -> None:
         raise SystemExit(1)
 
 
-def _report_changes(summary: "SidecarSummary") -> None:
+def _report_changes(summary: SidecarSummary) -> None:
     for change in summary.changes:
         if change.after:
             say(f"moved: {change.path}: from {_shown(change.before)} to {_shown(change.after)}, {change.reason}")
@@ -118,7 +118,7 @@ def _report_changes(summary: "SidecarSummary") -> None:
         )
 
 
-def _shown(position: "Position") -> str:
+def _shown(position: Position) -> str:
     return f"{position.latitude:.6f},{position.longitude:.6f}"
 
 
@@ -135,6 +135,6 @@ def _check_destinations(report: Path | None, exiftool_csv: Path | None, inputs: 
         taken.add(real)
 
 
-def _report_failures(outcome: str, failures: Sequence["Failed"]) -> None:
+def _report_failures(outcome: str, failures: Sequence[Failed]) -> None:
     for failure in failures:
         say(f"{outcome}: {failure.path}: {failure.reason}")

@@ -42,7 +42,7 @@ def progress_bar(*, beside_rows: bool = False) -> Iterator[Progress]:
         yield show
 
 
-def report_added(summary: "AddSummary") -> None:
+def report_added(summary: AddSummary) -> None:
     for warning in summary.warnings:
         say(f"warning: {warning.path}: {warning.reason}")
     for failure in summary.failed:

@@ -30,18 +30,18 @@ class Target:
     db: str | None
     model: str | None
 
-    def open(self, *, create: bool = True) -> "Library":
+    def open(self, *, create: bool = True) -> Library:
         """The library, which is set up if it is new. Only for commands that can fill it."""
         from ..library.library import Library
 
         with progress_bar() as progress:
             return Library.open(self.db, model=self.model, create=create, progress=progress)
 
-    def open_existing(self) -> "Library":
+    def open_existing(self) -> Library:
         """The library, or a DatabaseError where there is none: a mistyped --db must not look like an empty library."""
         return self.open(create=False)
 
-    def admin(self, progress: Progress = no_progress) -> "Admin":
+    def admin(self, progress: Progress = no_progress) -> Admin:
         from ..library.admin import Admin
 
         return Admin(self.db, progress)

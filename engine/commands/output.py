@@ -42,7 +42,7 @@ def _table(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:
     numeric = [any(_is_number(row.get(column)) for row in first) for column in columns]
     rule = ["-" * width for width in widths]
     for cells in chain([header, rule], measured[1:], (_table_cells(row, columns) for row in rest)):
-        yield "  ".join(map(_padded, cells, widths, numeric)).rstrip() + "\n"
+        yield "  ".join(map(_padded, cells, widths, numeric, strict=True)).rstrip() + "\n"
 
 
 def _jsonl(rows: Iterable[Row], columns: Sequence[str]) -> Iterator[str]:

@@ -22,7 +22,7 @@ class Position:
             raise ValueError(f"longitude {self.longitude} is not between -180 and 180")
 
     @classmethod
-    def parse(cls, text: str) -> "Position":
+    def parse(cls, text: str) -> Position:
         """From LAT,LON."""
         try:
             latitude, longitude = map(float, text.split(","))

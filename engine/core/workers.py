@@ -5,11 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from itertools import islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 Progress = Callable[[str, int, int | None], None]
 """Told the step's name, how much of it is done, and its total if that is known."""
@@ -22,18 +17,12 @@ def no_progress(step: str, done: int, total: int | None) -> None:
     """The Progress of a caller who shows none."""
 
 
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
 def core_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return min(cores, _MOST_THREADS)
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None, *, ahead: int = 8
 ) -> Iterator[Result]:
     """`map` on threads, in order, holding at most `ahead` results a thread. Stopping early drops what is queued."""

@@ -60,7 +60,7 @@ class Canvas:
         path = np.array([self._at(*point) for point in points], np.int32)
         cv2.polylines(self.pixels, [path], False, (*colour, 255), max(1, int(width * self.scale)), cv2.LINE_AA, _SHIFT)
 
-    def paste(self, picture: "Canvas", x: float, y: float) -> None:
+    def paste(self, picture: Canvas, x: float, y: float) -> None:
         """Cover this canvas with an opaque one of the same scale, which must fit."""
         left, top = (at >> _SHIFT for at in self._at(x, y + picture.height))
         rows, columns = picture.pixels.shape[:2]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import TypeVar
 
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError, PlaceprintError
@@ -17,8 +16,6 @@ from .held_out import HeldOut
 from .metrics import DEEPEST_RANK, Trial
 from .report import Report
 from .truth import TOLERANCE_M, Query, read_queries
-
-Item = TypeVar("Item")
 
 
 def evaluate(
@@ -45,7 +42,7 @@ def evaluate(
         raise PlaceprintError("The library is empty. Add photos first: placeprint add FOLDER")
     extractor = library.extractor().narrowed_to(*searches)
 
-    def run(ask: Callable[[Item], list[Trial]], items: list[Item]) -> list[Report]:
+    def run[Item](ask: Callable[[Item], list[Trial]], items: list[Item]) -> list[Report]:
         if sample is not None and sample < len(items):
             items = [items[at] for at in sorted(Random(0).sample(range(len(items)), sample))]
         by_query = []

@@ -29,7 +29,7 @@ def _is_ours(file: BinaryIO) -> bool:
         return False
     try:
         return all(map(_is_estimate, csv.reader(io.StringIO(os.fsdecode(file.read()), newline=""))))
-    except (csv.Error, ValueError):
+    except csv.Error, ValueError:
         return False
 
 

@@ -43,7 +43,7 @@ def useful_points(words: NDArray[np.int32], idf: NDArray[np.float32], settings: 
     repeats = np.bincount(words)[words]
     kept = np.flatnonzero(repeats <= settings.most_repeats)
     weakest_first = np.argsort(repeats[kept] * idf[words[kept]], kind="stable")
-    return np.sort(kept[weakest_first[int(settings.tf_idf_cut * len(kept)) :]])
+    return np.asarray(np.sort(kept[weakest_first[int(settings.tf_idf_cut * len(kept)) :]]), np.intp)
 
 
 def nearby_pairs(
@@ -60,7 +60,7 @@ def nearby_pairs(
     gaps = np.hypot(*(points[first] - points[second]).T) / np.minimum(reach[first], reach[second])
     # SIFT repeats a keypoint that has two orientations. Such twins are one word's worth of evidence.
     near = np.flatnonzero((gaps > 0) & (gaps <= 1))
-    return np.column_stack([first, second])[near[np.argsort(gaps[near], kind="stable")]]
+    return np.asarray(np.column_stack([first, second])[near[np.argsort(gaps[near], kind="stable")]], np.intp)
 
 
 def find_phrases(

@@ -4,11 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 
 from ..core.errors import PhotoError
-from ..core.workers import Progress, batched, in_parallel, prepare_libraries
+from ..core.workers import Progress, in_parallel, prepare_libraries
 from ..photos.decode import decode
 from ..photos.discover import Failed, Found, PassedOver, discover
 from ..photos.manifest import MANIFEST_SUFFIXES
@@ -135,7 +135,7 @@ class Adding:
 
     def _changed(self, tasks: dict[str, Task]) -> Iterator[Task]:
         """The files that must be opened."""
-        for paths in batched(tasks, _LOOKED_UP_AT_ONCE):
+        for paths in batched(tasks, _LOOKED_UP_AT_ONCE, strict=False):
             with reading(self._database) as connection:
                 known_files = files.files_at(connection, self._collection, paths)
             for path in paths:
@@ -175,7 +175,9 @@ class Adding:
                 return Failed(path=task.found.path, reason=str(error)) if task.named else None
 
         indexed = self._summary.added
-        for number, batch in enumerate(batched(in_parallel(read, tasks, threads, ahead=16), _STORED_AT_ONCE)):
+        for number, batch in enumerate(
+            batched(in_parallel(read, tasks, threads, ahead=16), _STORED_AT_ONCE, strict=False)
+        ):
             self._summary.failed += [each for each in batch if isinstance(each, Failed)]
             self._store([each for each in batch if isinstance(each, Reading)])
             self._progress("Reading photos", number * _STORED_AT_ONCE + len(batch), len(tasks))

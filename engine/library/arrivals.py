@@ -110,7 +110,7 @@ class Reader:
                 warnings += (_OTHER_PICTURE,)
         return Reading(task=task, arrival=self._with_features(arrival, content, earlier), warnings=warnings)
 
-    def _with_features(self, arrival: Arrival, content: "_Content", earlier: Held | None) -> Arrival:
+    def _with_features(self, arrival: Arrival, content: _Content, earlier: Held | None) -> Arrival:
         """They are extracted for a photo with a label. Those of a picture that had to be decoded are kept too."""
         if content.held and content.held.described:
             return arrival

@@ -5,13 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from ..core.errors import PhotoError, PlaceprintError, ServiceError
 from ..vision import features
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 # Dask would wait for ever. This leaves a nanny the time to restart its worker.
@@ -61,12 +58,12 @@ class _Cluster(ThreadPoolExecutor):
         self._address = address
         self._had_workers_at = time.monotonic()
 
-    def submit(
+    def submit[**Arguments, Result](
         self, work: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Future[Result]:
         return super().submit(lambda: self._run(work, args, kwargs))
 
-    def _run(self, work: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
+    def _run[Result](self, work: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
         import distributed
 
         try:

@@ -24,7 +24,7 @@ def picture_hash(data: bytes) -> bytes | None:
         return None
     try:
         parts = jpeg_parts(io.BytesIO(data))
-    except (ValueError, PhotoError):
+    except ValueError, PhotoError:
         return None
     digest, view = hashlib.sha256(b"%d " % _orientation(parts)), memoryview(data)
     for span in parts.spans:

@@ -8,12 +8,13 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError
-from ..core.workers import Progress, batched, in_parallel
+from ..core.workers import Progress, in_parallel
 from ..photos.decode import decode, read_photo
 from ..search.choosing import Probe, Shortlist, WatchedSnapshot
 from ..search.methods import verdict_on
@@ -56,7 +57,7 @@ class _Result:
 
 
 class PictureSearch:
-    def __init__(self, library: "Library", search: Search, *, afresh: bool) -> None:
+    def __init__(self, library: Library, search: Search, *, afresh: bool) -> None:
         self._library, self._database, self._search, self._afresh = library, library.database, search, afresh
         self._extractor = library.extractor()
         # The circle and the exclusions act only through the shortlist.
@@ -80,7 +81,7 @@ class PictureSearch:
                 tasks.append(task)
         if any(task.stored is None for task in tasks):
             self._extractor.download()
-        for batch in batched(in_parallel(self._answer, tasks, ahead=_STORED_AT_ONCE), _STORED_AT_ONCE):
+        for batch in batched(in_parallel(self._answer, tasks, ahead=_STORED_AT_ONCE), _STORED_AT_ONCE, strict=False):
             self._store(batch)
             answers |= {path: result.answer for result in batch for path in result.task.paths}
             progress("Locating", len(answers), len(queries))
@@ -91,7 +92,7 @@ class PictureSearch:
         for path, file in queries.items():
             alike.setdefault((file.photo_id, file.labelled), []).append(path)
         tasks = []
-        for batch in batched(alike.items(), _LOOKED_UP_AT_ONCE):
+        for batch in batched(alike.items(), _LOOKED_UP_AT_ONCE, strict=False):
             with reading(self._database) as connection:
                 stored = {} if self._afresh else searches.stored_searches(connection, [key[0] for key, _ in batch])
             for (photo_id, labelled), paths in batch:

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError
-from ..core.workers import Progress, batched
+from ..core.workers import Progress
 from ..store import estimates, files
 from ..store.anchors import anchors_of
 from ..store.catalogue import Photo, path_text, photos_by_id
@@ -26,7 +27,7 @@ _KEPT_AT_ONCE = 500
 
 
 class Queries:
-    def __init__(self, library: "Library", collection: int) -> None:
+    def __init__(self, library: Library, collection: int) -> None:
         self._library = library
         self._database = library.database
         self._collection = collection
@@ -69,7 +70,7 @@ class Queries:
 
     def keep(self, answers: Iterable[tuple[int, Answer]], search: Search) -> None:
         """Store each photo's answers, one for each of its files. The first becomes its current estimate."""
-        for batch in batched(self._changed(answers), _KEPT_AT_ONCE):
+        for batch in batched(self._changed(answers), _KEPT_AT_ONCE, strict=False):
             with writing(self._database) as connection:
                 present = photos_by_id(connection, {match.id for _, answer, _ in batch for match in answer.matches})
                 for photo_id, answer, is_first in batch:
@@ -84,7 +85,7 @@ class Queries:
 
     def _changed(self, answers: Iterable[tuple[int, Answer]]) -> Iterator[tuple[int, Answer, bool]]:
         seen: set[int] = set()
-        for batch in batched(answers, _KEPT_AT_ONCE):
+        for batch in batched(answers, _KEPT_AT_ONCE, strict=False):
             with reading(self._database) as connection:
                 current = estimates.current_estimates(connection, [photo_id for photo_id, _ in batch])
             for photo_id, answer in batch:

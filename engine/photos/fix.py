@@ -35,7 +35,7 @@ class Fix:
     datum: str = ""
 
     @classmethod
-    def of(cls, stamp: str, datum: str) -> "Fix":
+    def of(cls, stamp: str, datum: str) -> Fix:
         """`stamp` holds a date, a time of day, or both. What is garbled or unset is not used."""
         day = time_of_day = None
         with suppress(ValueError):

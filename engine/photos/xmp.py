@@ -76,7 +76,7 @@ class Packet:
     descriptions: list[Description] = field(default_factory=list)
     location_created: list[Property] = field(default_factory=list)  # the fields of IPTC's place of the camera
 
-    def created_at(self) -> "Packet":
+    def created_at(self) -> Packet:
         return Packet(descriptions=[Description(node=Node(start=0), about="", properties=self.location_created)])
 
     def values(self, *names: str) -> list[str]:

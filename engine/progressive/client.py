@@ -37,7 +37,7 @@ _OTHER_VERSION = "The service does not answer as this version of placeprint does
 class Progressive:
     """Threads may share one. The caller closes the library or the client."""
 
-    def __init__(self, server: "Library | Client", *, model: str | None = None) -> None:
+    def __init__(self, server: Library | Client, *, model: str | None = None) -> None:
         """For a service, `model` is as in Library.open. Raises ModelError if the two sides' features differ."""
         self._server = server
         self._model = model or os.environ.get("PLACEPRINT_MODEL")
@@ -109,7 +109,7 @@ def exchange_levels(sender: Sender, channel: Channel) -> Iterator[tuple[int, Rep
         wanted = reply.wanted
 
 
-def to_library(library: "Library", search: Search, model: str | None) -> Channel:
+def to_library(library: Library, search: Search, model: str | None) -> Channel:
     """The frames are encoded and parsed as for a service. Only the session stays in memory."""
     sent: list[bytes] = []
 

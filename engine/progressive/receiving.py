@@ -52,7 +52,7 @@ class Received:
     size: int  # of the frames, in bytes
 
 
-def offer_of(library: "Library") -> Offer:
+def offer_of(library: Library) -> Offer:
     extractor = library.extractor()
     return Offer(version=frames.VERSION, features=extractor.name, model=extractor.model_name)
 
@@ -91,7 +91,7 @@ def receive(sent: Sequence[bytes], model: str | None) -> Received:
     )
 
 
-def reply_to(received: Received, library: "Library", search: Search) -> Reply:
+def reply_to(received: Received, library: Library, search: Search) -> Reply:
     """Nothing is kept in the history."""
     answer = replace(library.locate_features(received.features, search), bytes_sent=received.size)
     return (

@@ -25,7 +25,7 @@ _WITHOUT_MODEL: tuple[Amount, ...] = ((0, 150), (0, 400))
 _GRID = 4
 
 # Yields each level's sections and whether it is the last, and is sent what the server wants next.
-Levels = Generator[tuple[dict[Section, bytes], bool], Wanted | None, None]
+Levels = Generator[tuple[dict[Section, bytes], bool], Wanted | None]
 
 
 class Sender:
@@ -107,4 +107,4 @@ def sending_order(source: Source, order: Order) -> NDArray[np.intp]:
         case "grid":  # Block by block, the fullest first.
             columns, rows = pixels_under(detected.points, detected.size, (_GRID, _GRID)).T
             blocks = rows * _GRID + columns
-            return np.lexsort((blocks, -np.bincount(blocks)[blocks]))
+            return np.asarray(np.lexsort((blocks, -np.bincount(blocks)[blocks])), np.intp)

@@ -35,7 +35,7 @@ class Layout:
         count = max(1, len(self.regions.centres))
         whole = values.mean() if len(values) else 1.0
         sums, patches = (np.bincount(self.patch_regions, each, count) for each in (values, None))
-        return np.where(patches, sums / np.maximum(patches, 1), whole)
+        return np.asarray(np.where(patches, sums / np.maximum(patches, 1), whole), np.float64)
 
     @cached_property
     def region_stays(self) -> NDArray[np.float64]:

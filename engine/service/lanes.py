@@ -3,11 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from starlette.exceptions import HTTPException
-
-Result = TypeVar("Result")
 
 
 class Lane:
@@ -20,7 +17,7 @@ class Lane:
         self._wait_seconds = wait_seconds
         self._threads = ThreadPoolExecutor(threads, thread_name_prefix=f"placeprint-{name}")
 
-    async def run(self, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, work: Callable[[], Result]) -> Result:
         """The result of `work`, or a 503 if it was never started. So a refused request is safe to repeat."""
         self.check_room()
         self.in_flight += 1

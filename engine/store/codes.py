@@ -2,8 +2,8 @@
 
 import struct
 from collections.abc import Collection, Sequence
+from itertools import batched
 
-from ..core.workers import batched
 from ..index.vlad import CODE_BITS, Codebook
 from .features import load_appearances
 from .transactions import Connection, copy_rows, integers
@@ -23,7 +23,7 @@ def store_codes(connection: Connection, photo_ids: Collection[int], codebook: Co
 def wrong_codes(connection: Connection, photo_ids: Sequence[int], codebook: Codebook) -> list[int]:
     """The photos whose code is missing, or is not what their features give."""
     wrong = []
-    for batch in batched(photo_ids, _PHOTOS_AT_ONCE):
+    for batch in batched(photo_ids, _PHOTOS_AT_ONCE, strict=False):
         query = "SELECT photo_id, bit_send(code) FROM placeprint.codes WHERE photo_id = ANY(%s::integer[])"
         stored: dict[int, bytes] = dict(connection.execute(query, [integers(batch)], binary=True).fetchall())
         for photo_id, code in _encoded(connection, batch, codebook).items():

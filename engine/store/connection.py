@@ -34,7 +34,7 @@ _PREPARE_SESSION = """
 class Database:
     """A pool of connections to PostgreSQL with pgvector. Threads may share it."""
 
-    def __init__(self, url: str, server: "EmbeddedServer | None", pool_size: int, *, create: bool) -> None:
+    def __init__(self, url: str, server: EmbeddedServer | None, pool_size: int, *, create: bool) -> None:
         self.url = url
         """What psql accepts, with the password if one was given. `engine.url` is blank."""
         self._server = server
@@ -153,7 +153,7 @@ def _checked_url(url: str) -> str:
     """Refuse a URL whose password libpq would take for a host, port or database name, and so repeat in errors."""
     try:
         port = str(conninfo_to_dict(url).get("port", ""))
-    except (psycopg.ProgrammingError, UnicodeError):
+    except psycopg.ProgrammingError, UnicodeError:
         port = "unreadable"
     after_user = re.sub(r"^\w+://([^@/]*@)?", "", url)
     if "@" in after_user.partition("?")[0] or not re.fullmatch(r"[\d,]*", port):

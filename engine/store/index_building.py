@@ -5,11 +5,12 @@ None of this needs the writers' lock, so a photo's features may go at any moment
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.workers import Progress, batched, in_parallel
+from ..core.workers import Progress, in_parallel
 from ..index.entries import Entry, index_entry
 from ..index.packing import KINDS, Kind, Postings, distinct_terms
 from ..index.regions import Regions
@@ -40,7 +41,7 @@ class NewSegment:
 def train(connection: Connection, photo_ids: Sequence[int]) -> StoredVocabulary:
     sample = sorted(np.random.default_rng(0).permutation(photo_ids)[:TRAINING_PHOTOS].tolist())
     descriptors, patches = [], []
-    for batch in batched(sample, _PHOTOS_AT_ONCE):
+    for batch in batched(sample, _PHOTOS_AT_ONCE, strict=False):
         descriptors += [each.descriptors for _, each in sorted(load_keypoints(connection, batch).items())]
         patches += [
             sample_patches(each, len(sample)) for _, each in sorted(load_appearances(connection, batch).items())
@@ -53,7 +54,7 @@ def stored_entries(connection: Connection, photo_ids: Sequence[int], vocabulary:
     """The photos' entries, worked out from their stored features on every core, a batch at a time."""
 
     def batches() -> Iterator[list[tuple[int, Keypoints, NDArray[np.uint8]]]]:
-        for batch in batched(photo_ids, min(_PHOTOS_AT_ONCE, 1 + len(photo_ids) // 16)):
+        for batch in batched(photo_ids, min(_PHOTOS_AT_ONCE, 1 + len(photo_ids) // 16), strict=False):
             keypoints, saliency = load_keypoints(connection, batch), load_saliency(connection, batch)
             yield [(each, keypoints[each], saliency[each]) for each in batch if each in keypoints and each in saliency]
 
@@ -73,7 +74,7 @@ def build_segments(
 ) -> list[NewSegment]:
     """Segments of these photos. The last also takes the postings of `merged`, for which it must have room."""
     built, done = [], 0
-    groups = list(batched(photo_ids, MAX_SEGMENT_PHOTOS)) or [[]]
+    groups = list(batched(photo_ids, MAX_SEGMENT_PHOTOS, strict=False)) or [()]
     for group in groups:
         taken = merged if group is groups[-1] else []
         segment = NewSegment(id=new_ids(connection, 1)[0], merged=taken, merged_photos=photos_in(connection, taken))

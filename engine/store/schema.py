@@ -38,7 +38,7 @@ def migrate(database: Database, revision: str) -> None:
 
 
 @contextmanager
-def migrating(database: Database) -> Iterator["Connection"]:
+def migrating(database: Database) -> Iterator[Connection]:
     """One transaction beside which nothing writes. It is rolled back unless the caller commits it."""
     with database_errors(), database.engine.connect() as connection:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
@@ -50,7 +50,7 @@ def migrating(database: Database) -> Iterator["Connection"]:
         yield connection
 
 
-def run_migrations(connection: "Connection", revision: str) -> None:
+def run_migrations(connection: Connection, revision: str) -> None:
     from alembic import command
 
     config = alembic_config()
@@ -74,7 +74,7 @@ def refuse_unknown(stored: str | None) -> None:
         )
 
 
-def alembic_config() -> "Config":
+def alembic_config() -> Config:
     from alembic.config import Config
 
     config = Config()

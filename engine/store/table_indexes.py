@@ -65,7 +65,7 @@ def _definition(name: str) -> str:
     return str(CreateIndex(_declared()[name]).compile(dialect=URL.create("postgresql+psycopg").get_dialect()()))
 
 
-def _declared() -> dict[str, "Index"]:
+def _declared() -> dict[str, Index]:
     from .tables import metadata  # Slow to import, and no search needs it.
 
     return {str(index.name): index for table in metadata.tables.values() for index in table.indexes}

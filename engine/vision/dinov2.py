@@ -114,7 +114,7 @@ def load_dinov2(folder: Path | None = None) -> Dinov2:
     weights = WEIGHTS.read(folder) if folder else None
     try:
         parts = safetensors.numpy.load_file(converted)
-    except (OSError, safetensors.SafetensorError):
+    except OSError, safetensors.SafetensorError:
         parts = _convert(weights or WEIGHTS.download())
         _keep(parts, converted)
     return Dinov2(parts["graph"].tobytes(), parts["positions"])

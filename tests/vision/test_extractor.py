@@ -64,7 +64,7 @@ def test_padding_keeps_a_narrow_models_similarities():
     random = np.random.default_rng(0)
     embeddings, patches = random.normal(size=(2, 100)), random.normal(size=(2, 3, 4, 96))
     embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
-    first, second = map(appearance_of, embeddings, patches)
+    first, second = map(appearance_of, embeddings, patches, strict=True)
     assert first.is_whole
     assert first.embedding @ second.embedding == pytest.approx(embeddings[0] @ embeddings[1], abs=1e-3)
     ours, theirs = np.sign(patches).reshape(2, 12, 96)

@@ -126,7 +126,7 @@ def _audit(
     vocabularies = _ids(connection, "SELECT id FROM placeprint.vocabularies")
     try:
         stored = VocabularyCache().current(connection)
-    except (SafetensorError, TypeError):
+    except SafetensorError, TypeError:
         return {Finding.VOCABULARY: vocabularies}
     if stored is None:
         return {}
