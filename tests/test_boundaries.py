@@ -16,7 +16,7 @@ from placeprint.service.app import create_app
 from placeprint.service.settings import ServiceSettings
 
 ENGINE = Path(__file__).parents[1] / "engine"
-ABOVE_THE_LIBRARY = {"client.py", "commands", "evaluation", "explanation", "progressive", "service"}
+ABOVE_THE_LIBRARY = {"client.py", "commands", "evaluation", "explanation", "geotagging", "progressive", "service"}
 
 # A system without POSIX, as far as placeprint's own code can tell. The packages that it uses bring their own ports.
 WITHOUT_POSIX = """
@@ -54,10 +54,9 @@ def test_nothing_above_the_library_reaches_through_it():
 
 
 def test_no_method_is_recognised_by_its_name():
-    files = [file for file in ENGINE.rglob("*.py") if file.parent.name != "geotagging"]
     compared = [
         (name, ast.unparse(node))
-        for name, node in nodes_in(files, ast.Compare)
+        for name, node in nodes_in(ENGINE.rglob("*.py"), ast.Compare)
         if "method" in ast.unparse(node) and any(getattr(each, "value", None) in [*METHODS] for each in ast.walk(node))
     ]
     assert compared == []

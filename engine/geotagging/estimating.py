@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ..core.answers import Answer, Search
+from ..core.answers import METHODS, Answer, Search
 from ..core.errors import PhotoError
 from ..core.workers import Progress, no_progress
 from ..library.adding import AddSummary
@@ -59,7 +59,7 @@ def geotag(
 
     With `afresh`, every photo is searched for again, which gives the same answers more slowly.
     """
-    if search.method != "default":
+    if not METHODS[search.method].calibrated:
         raise ValueError("geotag needs the default method, since only that has a confidence to act on")
     named = path_list(paths)
     with_sidecars = [each.path for each in discover(named) if isinstance(each, Found) and each.sidecars]

@@ -8,8 +8,7 @@ from itertools import batched, groupby
 from pathlib import Path
 
 from ..core.errors import PhotoError
-from ..core.workers import Progress, in_parallel, prepare_libraries
-from ..photos.decode import decode
+from ..core.workers import Progress, in_parallel
 from ..photos.discover import Failed, Found, PassedOver, discover
 from ..photos.manifest import MANIFEST_SUFFIXES
 from ..photos.presence import exists, on_disk
@@ -20,8 +19,6 @@ from ..store.estimates import positions_by_path
 from ..store.indexing import maintain_index
 from ..store.transactions import Connection, reading, writing
 from ..store.vocabularies import VocabularyCache
-from ..vision.features import Features, extract_features, make_thumbnail
-from ..vision.model import load_embedder
 from .arrivals import Describe, Reader, Reading, Task
 from .departures import gone_files, lost_files, mark_missing
 from .recording import Change, record
@@ -44,13 +41,6 @@ class AddSummary:
     warnings: list[Failed] = field(default_factory=list)  # positions that were present and left out
     missing: list[Path] = field(default_factory=list)  # for geotag: gone from its folders, and no longer evidence
     training_seconds: float = 0.0
-
-
-def describe_photo(data: bytes, use_model: bool, model_folder: Path | None) -> tuple[Features, bytes]:
-    """A file's features and thumbnail. This is the function that a cluster's workers run, too."""
-    prepare_libraries()
-    picture = decode(data)
-    return extract_features(picture, load_embedder(model_folder) if use_model else None), make_thumbnail(picture)
 
 
 def is_manifest(path: Path) -> bool:

@@ -284,10 +284,6 @@ class Library:
 
         return locate_each(named, locate, progress)
 
-    def locate_picture(self, picture: NDArray[np.uint8], search: Search = _DEFAULTS) -> Answer:
-        """The answer for (h, w, 3) RGB pixels, on the calling thread. It is not kept in the history."""
-        return self.locate_features(self.extractor().narrowed_to(search).extract(picture), search)
-
     def locate_features(self, features: Features, search: Search = _DEFAULTS) -> Answer:
         """The answer for features that are already extracted. It is not kept in the history."""
         return self.verdict(features, search).answer(search)
