@@ -1,18 +1,15 @@
 """What one source of metadata says about a photo."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from ..core.earth import Position, metres_between
 from .fix import Fix
 from .marks import is_bare_mark, is_mark_of
+from .times import clock_time, date_alone, zone_offset
 
-_TIME = re.compile(r"\s*(\d{4})[-:/.](\d\d)[-:/.](\d\d)[T ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,6}))?)?")
-_ZONE = re.compile(r"(?:Z|([-+])(\d\d?):?([0-5]\d)?)\s*$")
-_LARGEST_OFFSET = timedelta(hours=14)
 # Programs round a position when they copy it, some to whole seconds of arc.
 _ROUNDING_M = 25.0
 # A plain receiver's error at a dilution of precision of 1, and the usual reach of a mobile phone mast.
@@ -29,7 +26,12 @@ class Claim:
     marks: tuple[str, ...] = ()  # texts that may hold the mark of an estimate
     taken_at: datetime | None = None
     utc_offset: timedelta | None = None  # of `taken_at`
+    in_utc: bool = False  # `taken_at` is in UTC, and says nothing of the zone that the camera's clock showed
+    day: date | None = None  # a date that was given without a time
     camera: str | None = None
+
+    def with_time(self, timed: Claim) -> Claim:
+        return replace(self, taken_at=timed.taken_at, utc_offset=timed.utc_offset, in_utc=timed.in_utc, day=timed.day)
 
     def is_estimate(self, other_marks: tuple[str, ...] = ()) -> bool:
         """Programs copy positions between photo and sidecar without the mark, so other sources' marks count too."""
@@ -43,18 +45,16 @@ class Claim:
 def merged(claims: Sequence[Claim]) -> Claim:
     """Several blocks of one kind in one file, which must agree on the position."""
     placed = next((claim for claim in claims if claim.position), Claim())
-    timed = next((claim for claim in claims if claim.taken_at), Claim())
     problem = None if placed.position else next((claim.problem for claim in claims if claim.problem), None)
     if any(claim.position and not is_same_position(claim.position, placed.position) for claim in claims):
         placed, problem = Claim(), "its blocks give different positions"
     return replace(
         placed,
+        fix=placed.fix if placed.position else next((claim.fix for claim in claims if claim.fix.day), Fix()),
         problem=problem,
         marks=tuple(mark for claim in claims for mark in claim.marks),
-        taken_at=timed.taken_at,
-        utc_offset=timed.utc_offset,
         camera=next((claim.camera for claim in claims if claim.camera), None),
-    )
+    ).with_time(first_timed(claims))
 
 
 def is_same_position(one: Position | None, other: Position | None) -> bool:
@@ -62,26 +62,27 @@ def is_same_position(one: Position | None, other: Position | None) -> bool:
     return one is not None and other is not None and metres_between(one, other) <= _ROUNDING_M
 
 
-def clock_time(text: str) -> datetime | None:
-    """An EXIF or XMP time as the clock showed it, without its zone. None if unset, or a date alone."""
-    match = _TIME.match(text)
-    if not match:
-        return None
-    year, month, day, hour, minute, second = (int(field or 0) for field in match.groups()[:6])
-    try:
-        return datetime(year, month, day, hour, minute, second, int((match[7] or "").ljust(6, "0")))
-    except ValueError:
-        return None
+def time_claim(text: str, zone: str = "") -> Claim:
+    """`zone` is for a time that does not end in its own."""
+    taken_at = clock_time(text)
+    offsets = (offset for offset in map(zone_offset, (text, zone)) if taken_at and offset is not None)
+    return Claim(taken_at=taken_at, utc_offset=next(offsets, None), day=date_alone(text))
 
 
-def zone_offset(text: str) -> timedelta | None:
-    """The `+02:00` or `Z` that ends a time, or stands alone."""
-    time = _TIME.match(text)
-    zone = _ZONE.match(text[time.end() if time else 0 :].lstrip("0123456789 "))
-    if not zone:
-        return None
-    offset = timedelta(hours=int(zone[2] or 0), minutes=int(zone[3] or 0))
-    return None if offset > _LARGEST_OFFSET else -offset if zone[1] == "-" else offset
+def utc_claim(moment: datetime) -> Claim:
+    """A time that is known in UTC only."""
+    taken_at = clock_time(moment.isoformat())
+    return Claim(taken_at=taken_at, utc_offset=timedelta(0), in_utc=True) if taken_at else Claim()
+
+
+def first_timed(claims: Iterable[Claim]) -> Claim:
+    """Only the time of the first claim that has one. After a date alone, a time of another day is that of a scan."""
+    day = None
+    for claim in claims:
+        if claim.taken_at and day in (None, claim.taken_at.date()):
+            return Claim(taken_at=claim.taken_at, utc_offset=claim.utc_offset, in_utc=claim.in_utc)
+        day = day or claim.day
+    return Claim(day=day)
 
 
 def stated_error(metres: float | None, dilution: float | None = None, method: str = "") -> float | None:

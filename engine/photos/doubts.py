@@ -29,14 +29,14 @@ def without_leftovers(claim: Claim, exif: Claim) -> Claim:
 def doubt(claim: Claim, claims: Sequence[Claim], exif: Claim, timed: Claim) -> str | None:
     """Why the position of one of a photo's `claims` is not to be trusted. `timed` has the photo's time."""
     for copy in (each for each in claims if is_same_position(each.position, claim.position)):
-        if reason := copy.fix.foreign_datum() or _staleness(copy, timed):
+        if reason := copy.fix.foreign_datum() or staleness(copy, timed):
             return reason
     if any(_is_mirrored(each, exif) for each in claims) and _is_like(claim.position, exif.position):
         return "the EXIF and another source give the same degrees in different hemispheres"
     return None
 
 
-def _staleness(claim: Claim, timed: Claim) -> str | None:
+def staleness(claim: Claim, timed: Claim) -> str | None:
     if claim.position is None or timed.taken_at is None:
         return None
     longitude, states_error = claim.position.longitude, claim.error_m is not None

@@ -4,7 +4,7 @@ import unicodedata
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from .claim import Claim, camera_name, clock_time, stated_error, zone_offset
+from .claim import Claim, camera_name, stated_error, time_claim
 from .coordinates import Axis, parse_degrees, parse_number, position_of
 from .fix import Fix
 
@@ -38,10 +38,8 @@ def exiftool_claim(photo: Path, path: Path, content: object) -> Claim | None:
         fix=Fix.of(text("GPSDateTime") or f"{text('GPSDateStamp')} {text('GPSTimeStamp')}", text("GPSMapDatum")),
         problem=problem,
         marks=(method, text("Estimates")),
-        taken_at=clock_time(time),
-        utc_offset=zone_offset(text("OffsetTimeOriginal") or time),
         camera=camera_name(text("Make"), text("Model"), text("SerialNumber")),
-    )
+    ).with_time(time_claim(time, text("OffsetTimeOriginal")))
 
 
 def _describes(photo: Path, record: dict[str, Any]) -> bool:

@@ -47,6 +47,19 @@ class Fix:
             return cls(datum=datum)
         return cls(day=day, time_of_day=None if time_of_day == time.min else time_of_day, datum=datum)
 
+    def moment(self, taken_at: datetime | None) -> datetime | None:
+        """The fix's date and time in UTC. The photo's own time mends the two slips that receivers make in the date."""
+        if self.day is None or self.time_of_day is None:
+            return None
+        moment = datetime.combine(self.day, self.time_of_day)
+        if taken_at is None:
+            return moment
+        lead = taken_at - moment
+        if self.day == taken_at.date() and not min(_ZONES) - _HOUR <= lead <= max(_ZONES) + _HOUR:
+            return moment + _DAY * round(lead / _DAY)  # It has the local date.
+        rollovers = _ROLLOVER * round(lead / _ROLLOVER)
+        return moment + rollovers if lead > _DAY and abs(lead - rollovers) <= _DAY else moment
+
     def foreign_datum(self) -> str | None:
         if _LIKE_WGS_84.search(re.sub("[^A-Z0-9]", "", self.datum.upper())):
             return None

@@ -4,25 +4,26 @@ import io
 import math
 import re
 from collections.abc import Mapping
-from datetime import datetime, timedelta
 from typing import BinaryIO
 
 from PIL.ExifTags import GPS, IFD, Base
 
 from ..core.errors import PhotoError
-from .claim import Claim, camera_name, clock_time, merged, stated_error, zone_offset
+from .claim import Claim, camera_name, first_timed, merged, stated_error, time_claim
 from .coordinates import Axis, parse_degrees, parse_number, position_of, sexagesimal, signed
 from .exif import Exif, Value
 from .fix import Fix
 from .formats import open_with_parts
+from .times import with_fraction
 from .xmp import parse_packet, xmp_claim
 
 _TIMES = (
     (Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal),
     (Base.DateTimeDigitized, Base.SubsecTimeDigitized, Base.OffsetTimeDigitized),
 )
+_ZONES: dict[int, int] = {time: zone for time, _, zone in _TIMES} | {Base.DateTime: Base.OffsetTime}
 _CAMERA = (Base.Make, Base.Model, Base.BodySerialNumber)
-_MAIN_TAGS = frozenset(_CAMERA).union(*_TIMES)
+_MAIN_TAGS = frozenset(_CAMERA).union(*_TIMES, *_ZONES.items())
 _GPS_TAGS = frozenset(GPS)
 _GPS_POINTER = re.compile(rb"\x88\x25\0\x04|\x25\x88\x04\0")
 
@@ -57,7 +58,6 @@ def _exif_claim(block: BinaryIO) -> Claim:
         )
     except ValueError as error:
         problem = str(error)
-    taken_at, utc_offset = _time(main)
     method = _text(gps.get(GPS.GPSProcessingMethod), to_first_nul=False)
     return Claim(
         position=position,
@@ -65,17 +65,16 @@ def _exif_claim(block: BinaryIO) -> Claim:
         fix=Fix.of(f"{_text(gps.get(GPS.GPSDateStamp))} {_fix_time(gps)}", _text(gps.get(GPS.GPSMapDatum))),
         problem=problem,
         marks=(method,),
-        taken_at=taken_at,
-        utc_offset=utc_offset,
         camera=camera_name(*(_text(main.get(tag)) for tag in _CAMERA)),
-    )
+    ).with_time(first_timed(_time(main, time, fraction) for time, fraction, _ in _TIMES))
 
 
-def _time(main: Mapping[int, Value]) -> tuple[datetime | None, timedelta | None]:
-    for time, fraction, zone in _TIMES:
-        if taken_at := clock_time(f"{_text(main.get(time))}.{_text(main.get(fraction))}"):
-            return taken_at, zone_offset(_text(main.get(zone)))
-    return None, None
+def _time(main: Mapping[int, Value], tag: int, fraction_tag: int) -> Claim:
+    text = _text(main.get(tag))
+    # Some cameras give the zone of only one of their three equal times.
+    zones = (_text(main.get(_ZONES[each])) for each in (tag, *_ZONES) if _text(main.get(each)) == text)
+    zone = next((zone for zone in zones if zone.strip(": ")), "")
+    return time_claim(with_fraction(text, _text(main.get(fraction_tag))), zone)
 
 
 def _fix_time(gps: Mapping[int, Value]) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 from ..core.earth import Position
 from ..core.errors import PhotoError
 from . import names
-from .claim import Claim, is_same_position, merged
+from .claim import Claim, first_timed, is_same_position, merged
 from .discover import Found
-from .doubts import doubt, without_leftovers
+from .doubts import doubt, staleness, without_leftovers
 from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
 from .marks import estimate_mark
 from .metadata import embedded_claims
@@ -34,6 +34,8 @@ class Tags:
     place: str | None = None
     taken_at: datetime | None = None  # naive: the camera's clock
     utc_offset: timedelta | None = None  # how far that clock was ahead of UTC, if the photo says
+    in_utc: bool = False  # the time is known in UTC only: `utc_offset` is 0, whatever zone the camera's clock showed
+    fix_time: datetime | None = None  # naive, in UTC: the GPS date and time, unless the fix is stale
     camera: str | None = None
     estimated: bool = False  # the only position is placeprint's own estimate, so `position` is None
     problem: str | None = None  # why a position was left out; a later source may still have given one
@@ -64,8 +66,8 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
         _Source("xmp", "embedded XMP", without_leftovers(xmp, exif)),
     ]
     # People correct times in sidecars for some photos and not others. Only the camera's own times compare.
-    camera_first = [exif, xmp, *(source.claim for source in beside)]
-    timed = next((claim for claim in camera_first if claim.taken_at), Claim())
+    camera_first = [exif, xmp, *(source.claim for source in beside if source.kind != "takeout")]
+    timed = first_timed(camera_first)
     marks = tuple(mark for source in sources for mark in source.claim.marks)
     measured = [source.claim for source in sources if source.claim.position and not source.claim.is_estimate(marks)]
     lost_marks = tuple(map(estimate_mark, estimates))
@@ -88,6 +90,10 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
         problems.append(f"{source.name}: {reason}")
     # Programs copy a fix to a sidecar or a manifest without its error, which makes it no better.
     copies = [claim for claim in measured if chosen and is_same_position(claim.position, chosen.claim.position)]
+    fixes = [claim for claim in camera_first if claim.fix.moment(None)]
+    fix_time = fixes[0].fix.moment(timed.taken_at) if fixes and not staleness(fixes[0], timed) else None
+    if not (timed.taken_at or timed.day):
+        timed = first_timed(source.claim for source in beside)
     return Tags(
         position=chosen.claim.position if chosen else None,
         source=chosen.kind if chosen else None,
@@ -95,6 +101,8 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
         place=found.place,
         taken_at=timed.taken_at,
         utc_offset=timed.utc_offset,
+        in_utc=timed.in_utc,
+        fix_time=fix_time,
         camera=next((claim.camera for claim in camera_first if claim.camera), None),
         estimated=not measured and any(source.claim.position for source in sources),
         problem="; ".join(problems) or None,

@@ -4,13 +4,12 @@ import json
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import LimitError, PhotoError
-from .claim import Claim, is_same_position
+from .claim import Claim, is_same_position, utc_claim
 from .coordinates import Axis, parse_degrees, position_of
 from .exiftool_json import exiftool_claim
 from .files import MAX_SIDECAR_BYTES, read_file
@@ -51,9 +50,9 @@ def json_claim(photo: Path, path: Path, taken_at: datetime | None = None) -> tup
         return "sidecar", exiftool_claim(photo, path, record) if path.parent == photo.parent else None
     if not _describes(photo, path, record.get("title")):
         return "takeout", None
-    claim = _takeout_claim(record)
-    if claim.position and path.parent != photo.parent and not _is_same_export(photo, path, record, taken_at):
-        claim = replace(claim, position=None, problem=f"it lies in {path.parent}, and may be another photo's")
+    claim = _takeout_claim(record).with_time(_time(record))
+    if path.parent != photo.parent and not _is_same_export(photo, path, record, taken_at):
+        claim = Claim(problem=f"it lies in {path.parent}, and may be another photo's" if claim.position else None)
     return "takeout", claim
 
 
@@ -80,12 +79,25 @@ def _takeout_claim(record: dict[str, Any]) -> Claim:
     return Claim(problem=problem)
 
 
+def _time(record: dict[str, Any]) -> Claim:
+    """For a file that had no time, Google gives that of the upload."""
+    taken, uploaded = _moment(record, "photoTakenTime"), _moment(record, "creationTime")
+    if taken is None or (uploaded and abs(taken - uploaded) <= _SLACK):
+        return Claim()
+    return utc_claim(taken)
+
+
+def _moment(record: dict[str, Any], key: str) -> datetime | None:
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        return datetime(1970, 1, 1) + timedelta(seconds=int(record[key]["timestamp"]))
+    return None
+
+
 def _is_same_export(photo: Path, path: Path, record: dict[str, Any], taken_at: datetime | None) -> bool:
     """Two people's exports may lie side by side, and each have an IMG_0001.JPG."""
-    if taken_at:
-        with suppress(KeyError, TypeError, ValueError, OverflowError):
-            zone = taken_at - datetime(1970, 1, 1) - timedelta(seconds=int(record["photoTakenTime"]["timestamp"]))
-            return abs(zone) <= _LARGEST_ZONE + _SLACK and (zone + _SLACK) % _ZONE_STEP <= 2 * _SLACK
+    if taken_at and (moment := _moment(record, "photoTakenTime")):
+        zone = taken_at - moment
+        return abs(zone) <= _LARGEST_ZONE + _SLACK and (zone + _SLACK) % _ZONE_STEP <= 2 * _SLACK
     # Without times to compare, the folders' names may differ only in their numbers.
     ours, theirs = (re.sub(r"[\W\d_]", "", str(each.parent.resolve()).lower()) for each in (photo, path))
     return ours == theirs

@@ -10,7 +10,7 @@ from defusedxml.ElementTree import DefusedXMLParser
 
 from ..core.earth import Position
 from ..core.errors import LimitError, PhotoError
-from .claim import Claim, camera_name, clock_time, stated_error, zone_offset
+from .claim import Claim, camera_name, first_timed, stated_error, time_claim
 from .coordinates import Axis, parse_degrees, parse_number, position_of
 from .files import MAX_SIDECAR_BYTES, MB
 from .fix import Fix
@@ -136,7 +136,6 @@ def xmp_claim(packet: Packet) -> Claim:
     except ValueError as error:
         problem = str(error)
     serial = packet.first(EXIF_EX + "BodySerialNumber", _AUX + "SerialNumber")
-    time = next(filter(clock_time, packet.values(*_TIMES)), "")
     method = packet.values(EXIF + "GPSProcessingMethod")
     stamp = " ".join(packet.values(EXIF + "GPSDateStamp", EXIF + "GPSTimeStamp", EXIF + "GPSDateTime"))
     return Claim(
@@ -145,10 +144,8 @@ def xmp_claim(packet: Packet) -> Claim:
         fix=Fix.of(stamp, packet.first(EXIF + "GPSMapDatum")),
         problem=problem,
         marks=(*method, *packet.values(PLACEPRINT + "Estimates")),
-        taken_at=clock_time(time),
-        utc_offset=zone_offset(time),
         camera=camera_name(packet.first(_TIFF + "Make"), packet.first(_TIFF + "Model"), serial),
-    )
+    ).with_time(first_timed(map(time_claim, packet.values(*_TIMES))))
 
 
 def _position(packet: Packet) -> Position | None:
