@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..core.errors import PhotoError
 from ..core.workers import Progress, in_parallel
-from ..photos.discover import Failed, Found, PassedOver, discover
+from ..photos.discover import Failed, Found, FoundTrack, PassedOver, discover
 from ..photos.manifest import MANIFEST_SUFFIXES
 from ..photos.presence import exists, on_disk
 from ..store import files
@@ -37,6 +37,7 @@ class AddSummary:
     copies: int = 0  # byte-identical to another file of the library
     without_position: list[Found] = field(default_factory=list)  # and without a place, so no evidence
     passed_over: Counter[str] = field(default_factory=Counter)  # by reason
+    tracks: list[Path] = field(default_factory=list)  # track files, unread; they count as passed over too
     failed: list[Failed] = field(default_factory=list)
     warnings: list[Failed] = field(default_factory=list)  # positions that were present and left out
     missing: list[Path] = field(default_factory=list)  # for geotag: gone from its folders, and no longer evidence
@@ -111,9 +112,12 @@ class Adding:
     def _discover(self, paths: Sequence[Path], place_from_folder: bool) -> dict[str, Task]:
         """A file that is named twice counts once, with the label that a manifest gave."""
         tasks: dict[str, Task] = {}
+        tracks: dict[Path, FoundTrack] = {}
         for listed, group in groupby(paths, is_manifest):
             for outcome in discover(list(group), place_from_folder=place_from_folder):
-                if isinstance(outcome, PassedOver):
+                if isinstance(outcome, FoundTrack):
+                    tracks[outcome.path] = outcome
+                elif isinstance(outcome, PassedOver):
                     self._summary.passed_over[str(outcome.reason)] += 1
                 elif isinstance(outcome, Failed):
                     self._summary.failed.append(outcome)
@@ -121,6 +125,8 @@ class Adding:
                     path, by_row = path_text(outcome.path), listed and bool(outcome.position or outcome.place)
                     if by_row or path not in tasks:
                         tasks[path] = Task(found=outcome, by_row=by_row)
+        self._summary.tracks = list(tracks)
+        self._summary.passed_over.update(str(track.reason) for track in tracks.values())
         return tasks
 
     def _changed(self, tasks: dict[str, Task]) -> Iterator[Task]:

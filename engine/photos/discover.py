@@ -1,4 +1,4 @@
-"""Finds the photos among files, folders and manifests, without opening any photo."""
+"""Finds the photos and tracks among files, folders and manifests, without opening any photo."""
 
 import errno
 import hashlib
@@ -16,6 +16,7 @@ from ..core.safe_writer import DRAFT_SUFFIX
 from . import names
 from .files import cause
 from .manifest import MANIFEST_SUFFIXES, BadLine, place_name, scan_manifest
+from .track_files import is_track
 
 # Thumbnails and wastebaskets of file servers and desktops. Folders whose name starts with a dot are passed over too.
 _SYSTEM_FOLDERS = frozenset(
@@ -31,6 +32,7 @@ _READING = 2
 class Reason(StrEnum):
     VIDEO = "video"
     RAW = "raw file"
+    TRACK = "track"
     HIDDEN_FILE = "hidden file"
     HIDDEN_FOLDER = "hidden or system folder"
     REPEATED_FOLDER = "folder already visited"
@@ -55,12 +57,19 @@ class PassedOver:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FoundTrack(PassedOver):
+    """A file of positions over time, not yet read. Whatever wants only photos passes over it."""
+
+    reason: str = Reason.TRACK
+
+
+@dataclass(frozen=True, kw_only=True)
 class Failed:
     path: Path
     reason: str
 
 
-Outcome = Found | PassedOver | Failed
+Outcome = Found | FoundTrack | PassedOver | Failed
 
 
 def discover(paths: Iterable[Path], *, place_from_folder: bool = False) -> Iterator[Outcome]:
@@ -89,6 +98,8 @@ class _Walk:
         suffix = path.suffix.lower()
         if suffix in MANIFEST_SUFFIXES:
             yield from self._manifest(path)
+        elif is_track(path) and os.path.lexists(path):
+            yield FoundTrack(path=path)
         elif suffix in names.SIDECAR_SUFFIXES and os.path.lexists(path):
             return
         elif (reason := _reason_to_pass(path)) in (Reason.VIDEO, Reason.RAW) and os.path.lexists(path):
@@ -153,6 +164,8 @@ class _Walk:
                 yield PassedOver(path=path, reason=Reason.HIDDEN_FOLDER)
             elif is_folder:
                 subfolders.append(path)
+            elif not name.startswith(".") and is_track(path):
+                yield FoundTrack(path=path)
             elif path.suffix.lower() in names.SIDECAR_SUFFIXES or name.endswith(DRAFT_SUFFIX):
                 continue
             elif reason := _reason_to_pass(path):

@@ -1,0 +1,1 @@
+"""Reads GPS tracks, as devices and programs save them."""
