@@ -1,7 +1,7 @@
 """GPX 1.0 and 1.1."""
 
 from .markup import Attributes, Element, Elements
-from .points import UNKNOWN, Points, number
+from .points import MARK, RECORDING, UNKNOWN, Points, number
 
 # A receiver's usual error where the satellites stand ideally, at an HDOP of 1.
 METRES_PER_HDOP = 5.0
@@ -47,9 +47,11 @@ class Gpx:
     def _accuracy(self, text: str) -> None:
         self._accuracy_m = number(text)
 
-    def _end(self, *, alone: bool = False) -> None:
+    def _end(self, kind: int = RECORDING) -> None:
         error_m = self._accuracy_m if self._accuracy_m > 0 else self._hdop_m
-        self._points.add(self._seconds, self._latitude, self._longitude, error_m, alone=alone)
+        self._points.add(self._seconds, self._latitude, self._longitude, error_m, kind)
 
     def _end_waypoint(self) -> None:
-        self._end(alone=True)
+        self._points.interrupt()
+        self._end(MARK)
+        self._points.interrupt()

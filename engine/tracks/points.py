@@ -9,8 +9,11 @@ from ..core.errors import LimitError, PhotoError
 
 MAX_POINTS = 10_000_000
 UNKNOWN = math.nan
-# The segment of a point that stands alone, such as a waypoint.
-ALONE = -1
+
+# Kinds of point, the surest first. One is not used at a time that a segment of a surer kind covers.
+RECORDING = 0
+MARK = 1  # a waypoint or placemark, whose time may be when it was typed in
+TIMELINE = 2  # of a history of visits and journeys, which is all one segment
 
 # What fromisoformat refuses: single digits, other separators, a leap second, a zone's name.
 _LOOSE_TIME = re.compile(
@@ -48,9 +51,11 @@ class Points:
         self.longitudes = array("d")
         self.errors_m = array("f")
         self.segments = array("i")
+        self.kinds = array("b")
         self.devices = array("i")
         self.stays = array("d")  # start, end, latitude, longitude, and the next stay
-        self.segment = 0
+        self.segment = 1
+        self.warning: str | None = None
         self.device = 0
         self._zone_balance = 0
 
@@ -59,21 +64,22 @@ class Points:
         return self._zone_balance < 0
 
     def add(
-        self, seconds: float, latitude: float, longitude: float, error_m: float = UNKNOWN, *, alone: bool = False
+        self, seconds: float, latitude: float, longitude: float, error_m: float = UNKNOWN, kind: int = RECORDING
     ) -> None:
         if len(self.seconds) >= MAX_POINTS:
-            raise too_many_points()
+            raise _too_many_points()
         self.seconds.append(seconds)
         self.latitudes.append(latitude)
         self.longitudes.append(longitude)
         self.errors_m.append(error_m)
-        self.segments.append(ALONE if alone else self.segment)
+        self.segments.append(0 if kind == TIMELINE else self.segment)
+        self.kinds.append(kind)
         self.devices.append(self.device)
 
     def add_stay(self, start: float, end: float, latitude: float, longitude: float) -> None:
         # Each becomes two points.
         if len(self.seconds) + len(self.stays) // 2 >= MAX_POINTS:
-            raise too_many_points()
+            raise _too_many_points()
         self.stays.extend((start, end, latitude, longitude))
 
     def interrupt(self) -> None:
@@ -99,7 +105,7 @@ class Points:
         return moment.timestamp()
 
 
-def too_many_points() -> LimitError:
+def _too_many_points() -> LimitError:
     return LimitError(f"the track has more than the limit of {MAX_POINTS:,} points")
 
 
