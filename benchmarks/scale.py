@@ -10,8 +10,9 @@ import click
 
 from placeprint import Library
 from placeprint.demo.scenes import write_scene
-from placeprint.index.packing import PHRASES, distinct_terms
-from placeprint.search.gathering import LONGEST_BLOCK, phrases_of, phrases_to_look_up
+from placeprint.index.packing import PHRASES, distinct_terms, pack_phrases
+from placeprint.search.choosing import LONGEST_BLOCK, worth_looking_up
+from placeprint.search.gathering import phrases_of
 from placeprint.store.candidates import POSTINGS_JOIN
 from placeprint.store.transactions import integers
 from placeprint.vision.features import Features
@@ -27,7 +28,7 @@ from .tables import Table
 def plans(library: Library, query: Features) -> str:
     with library.snapshot() as snapshot:
         assert snapshot and query.appearance
-        phrases = phrases_to_look_up(phrases_of(query, snapshot.vocabulary), snapshot)
+        phrases = worth_looking_up(pack_phrases(phrases_of(query, snapshot.vocabulary)), snapshot)
         look_alikes, parameters = snapshot.look_alikes_query(query.appearance, 64)
         [(vocabulary_id,)] = snapshot.connection.execute("SELECT id FROM placeprint.vocabularies")
         parameters |= {

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..index.entries import words_and_phrases
-from ..index.packing import Postings, pack_phrases
+from ..index.packing import pack_phrases
 from ..index.phrases import Phrases
 from ..index.vocabulary import Vocabulary
 from ..store.candidates import Snapshot
 from ..store.catalogue import Photo
 from ..store.features import load_appearances, load_keypoints
 from ..vision.features import Features
-from .choosing import FAR_PHOTOS, LONGEST_BLOCK, Probe, Shortlist, WatchedSnapshot, worth_looking_up
+from .choosing import FAR_PHOTOS, Probe, Shortlist, WatchedSnapshot
 from .doubts import with_doubts
 from .evidence import Candidate, Evidence
 from .patches import match_patches
@@ -23,8 +23,6 @@ from .ranking import rank
 from .region_weights import lay_out
 from .verification import consistent_pairs, homography_inliers
 from .weights import Weights
-
-__all__ = ["LONGEST_BLOCK", "gather_evidence", "phrases_of", "phrases_to_look_up"]
 
 _VERIFIED_BY_LOOK = 4
 _LOOK_BEHIND = 0.1
@@ -36,10 +34,6 @@ def gather_evidence(query: Features, snapshot: Snapshot, weights: Weights) -> Ev
 
 def phrases_of(features: Features, vocabulary: Vocabulary) -> Phrases:
     return words_and_phrases(features.keypoints, features.saliency, vocabulary)[1]
-
-
-def phrases_to_look_up(phrases: Phrases, snapshot: Snapshot) -> Postings:
-    return worth_looking_up(pack_phrases(phrases), snapshot)
 
 
 class _Gathering:

@@ -6,7 +6,7 @@ import pytest
 from placeprint import Library, Search
 from placeprint.index import vocabulary
 from placeprint.index.packing import KINDS, PHRASES, pack_phrases, terms_of
-from placeprint.search import gathering
+from placeprint.search import choosing, gathering
 from placeprint.store import index_building, indexing, segments
 from placeprint.store.admin.health import check_library
 from placeprint.store.transactions import reading
@@ -140,7 +140,17 @@ def test_the_stop_list_drops_only_the_longest_blocks(library, monkeypatch):
     assert 0 < len(kept) < len(every)
     assert sorted(kept.tolist()) == sorted(every[short].tolist())
     before = library.locate_features(features)
-    monkeypatch.setattr(gathering, "LONGEST_BLOCK", longest)
+
+    def phrase_score():
+        with library.snapshot() as snapshot:
+            shortlist = choosing.Shortlist(
+                choosing.Probe(phrases=asked, region_stays=np.ones(256), look=None), snapshot
+            )
+        return shortlist.pairs_of(shortlist.photos[0])["score"].sum()
+
+    whole = phrase_score()
+    monkeypatch.setattr(choosing, "LONGEST_BLOCK", longest)
+    assert 0 < phrase_score() < whole
     after = library.locate_features(features)
     assert (after.matches[0].id, after.place) == (before.matches[0].id, before.place)
 
@@ -149,11 +159,11 @@ def test_the_rarest_phrases_still_find_every_place(plain, tmp_path, monkeypatch)
     plain.add(album(tmp_path, range(8)))
     with plain.snapshot() as snapshot:
         phrases = gathering.phrases_of(plain.features(1), snapshot.vocabulary)
-        every = gathering.phrases_to_look_up(phrases, snapshot)
+        every = choosing.worth_looking_up(pack_phrases(phrases), snapshot)
         assert np.array_equal(every, pack_phrases(phrases))
-        monkeypatch.setattr(gathering, "_FEWEST_PHRASES", 1)
-        monkeypatch.setattr(gathering, "_PHRASES_TIMES_PHOTOS", 8 * (len(every) // 2))
-        rarest = gathering.phrases_to_look_up(phrases, snapshot)
+        monkeypatch.setattr(choosing, "_FEWEST_PHRASES", 1)
+        monkeypatch.setattr(choosing, "_PHRASES_TIMES_PHOTOS", 8 * (len(every) // 2))
+        rarest = choosing.worth_looking_up(pack_phrases(phrases), snapshot)
         frequencies = snapshot.vocabulary.group_frequencies
 
     def commonness(some):
@@ -165,14 +175,14 @@ def test_the_rarest_phrases_still_find_every_place(plain, tmp_path, monkeypatch)
 
 def test_a_crowded_library_is_searched_more_widely(library, monkeypatch):
     features = library.features(1)
-    for name, count in {"_LOOK_ALIKES": 3, "_PHRASE_CANDIDATES": 1, "_FAR_PHOTOS": 0}.items():
-        monkeypatch.setattr(gathering, name, count)
+    for name, count in {"_LOOK_ALIKES": 3, "_PHRASE_CANDIDATES": 1, "FAR_PHOTOS": 0}.items():
+        monkeypatch.setattr(choosing, name, count)
 
     def matches():
         return [match.id for match in library.locate_features(features, Search(matches=12)).matches]
 
     narrow = matches()
-    monkeypatch.setattr(gathering, "_CROWDED_PHOTOS", 11)
+    monkeypatch.setattr(choosing, "_CROWDED_PHOTOS", 11)
     wide = matches()
     assert (len(narrow), len(wide), wide[0]) == (3, 6, narrow[0])
     assert {*narrow} < {*wide}
