@@ -1,10 +1,9 @@
 """Looks after a library's database."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from ..core.errors import DatabaseError
 from ..core.workers import Progress, no_progress
 from ..store.admin import citus
 from ..store.admin.backup import back_up, restore
@@ -12,7 +11,6 @@ from ..store.admin.backup_file import open_backup
 from ..store.admin.health import Health, check_library
 from ..store.connection import Database, stop_embedded
 from ..store.schema import stored_revision
-from ..store.transactions import reading
 from ..store.user_sql import Result, read_query, write_query
 from .library import Library
 
@@ -46,8 +44,6 @@ class Admin:
     def backup(self, file: Path, *, replace: bool = False) -> int:
         """Write the library as it is, without upgrading it, and return how many photos it holds."""
         with Database.open(self._db, create=False) as database:
-            if replace and file.is_file():
-                _refuse_emptying(database, file)
             return back_up(database, file, replace=replace, progress=self._progress)
 
     def restore(self, file: Path, *, replace: bool = False) -> int:
@@ -72,18 +68,3 @@ class Admin:
 
     def _open(self, *, create: bool = False) -> Library:
         return Library.open(self._db, create=create, progress=self._progress)
-
-
-def _refuse_emptying(database: Database, file: Path) -> None:
-    """An `add` or a `serve` with the same mistyped --db leaves an empty library behind."""
-    with reading(database) as connection:
-        if connection.execute("SELECT FROM placeprint.photos LIMIT 1").rowcount:
-            return
-    saved = 0
-    # Whether any other file may be replaced is for the backup itself to say.
-    with suppress(DatabaseError), open_backup(file) as earlier:
-        saved = earlier.manifest.photos
-    if saved:
-        raise DatabaseError(
-            f"This library is empty, so {file} keeps its {saved} photos. Check --db, or choose another name."
-        )

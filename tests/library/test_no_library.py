@@ -48,6 +48,21 @@ def test_an_empty_library_replaces_no_backup_that_has_photos(database_url, tmp_p
         run(database_url, "db", "backup", tmp_path / "empty.zip", "--replace")
 
 
+def test_only_its_own_library_replaces_a_backup(empty_url, create_database, tmp_path):
+    photos, backup = album(tmp_path / "photos", range(3)), tmp_path / "good.zip"
+    run(empty_url, "add", *photos[:2])
+    run(empty_url, "db", "backup", backup)
+    before = backup.read_bytes()
+    run(mistyped := create_database(), "add", photos[0])  # The same file, under the same id.
+    assert "keeps its 2 photos" in run(mistyped, "db", "backup", backup, "--replace", status=1).stderr
+    assert backup.read_bytes() == before
+    run(empty_url, "add", photos[2])
+    run(empty_url, "remove", photos[0])
+    run(empty_url, "db", "backup", backup, "--replace")
+    run(mistyped, "db", "restore", backup, "--replace")
+    run(mistyped, "db", "backup", backup, "--replace")
+
+
 def test_stopping_creates_nothing(tmp_path):
     assert run(tmp_path / "typo", "db", "stop").stderr == "It was not running.\n"
     assert list(tmp_path.iterdir()) == []

@@ -9,7 +9,7 @@ from ..connection import Database
 from ..schema import refuse_unknown, stored_revision
 from ..table_indexes import without_hnsw
 from ..transactions import Connection, transaction, writing_alone
-from .backup_file import Backup, new_backup
+from .backup_file import Backup, new_backup, photo_rows
 from .backup_tables import load_tables, qualified, stored_tables, write_tables
 from .backup_upgrade import upgraded
 from .citus import ON_EVERY_NODE, reading_whole
@@ -20,6 +20,8 @@ def back_up(database: Database, path: Path, *, replace: bool = False, progress: 
     refuse_unknown(revision := stored_revision(database))
     with transaction(database) as connection:
         tables = stored_tables(connection)
+        if replace:
+            _refuse_another_librarys(connection, path)
     with new_backup(path, replace=replace) as file, reading_whole(database) as connection:
         # Taken before the snapshot, this keeps a restore or a migration from changing the tables beneath it.
         connection.execute(f"LOCK TABLE {', '.join(qualified(tables))} IN ACCESS SHARE MODE")
@@ -47,6 +49,21 @@ def restore(database: Database, backup: Backup, *, replace: bool = False, progre
         # These have few rows, and Citus cannot analyse them in the transaction that wrote those.
         for table in (each for each in tables if each not in qualified([*ON_EVERY_NODE])):
             connection.execute(f"ANALYZE {table}")
+
+
+def _refuse_another_librarys(connection: Connection, path: Path) -> None:
+    """An `add` or a `serve` with a mistyped --db leaves a library behind, which may even hold the same files.
+
+    A backup of this library holds its oldest photo, which is known by the microsecond at which it was added.
+    """
+    photos, rows = photo_rows(path)
+    query = "SELECT added_at FROM placeprint.photos ORDER BY id LIMIT 1"
+    oldest = connection.execute(f"SELECT timestamptz_send(added_at) FROM ({query}) oldest").fetchone()
+    if photos and not (oldest and oldest[0] in rows):
+        raise DatabaseError(
+            f"{path} is a backup of another library, so it keeps its {photos} photos. "
+            "Check --db, or choose another name, or delete the file."
+        )
 
 
 def _refuse_filled(connection: Connection, replace: bool) -> None:

@@ -97,6 +97,17 @@ def open_backup(path: Path) -> Iterator[Backup]:
             yield backup
 
 
+def photo_rows(path: Path) -> tuple[int, bytes]:
+    """How many photos a backup of any release holds, and the binary COPY of `photos`. 0 for what is no sound backup."""
+    try:
+        if path.is_file():
+            with zipfile.ZipFile(path) as archive:
+                return int(_manifest_fields(archive)["photos"]), archive.read("photos.copy")
+    except Exception:  # What zipfile raises depends on which byte is wrong.
+        pass
+    return 0, b""
+
+
 def _manifest_fields(archive: zipfile.ZipFile) -> dict[str, Any]:
     with archive.open(_MANIFEST) as member:
         return dict(json.loads(member.read(_LONGEST_MANIFEST)))
