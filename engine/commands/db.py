@@ -71,6 +71,26 @@ def reindex(target: Target) -> None:
 
 
 @db.command()
+@click.pass_obj
+def reextract(target: Target) -> None:
+    """Upgrade the features that an older extractor made, for the photos whose files are present.
+
+    The others keep their features, and still match. The exit status is 1 if a file cannot be read.
+
+    \b
+    Example:
+      placeprint db reextract
+    """
+    with target.open_existing() as library, progress_bar() as progress:
+        summary = library.reextract(progress)
+    for failure in summary.failed:
+        say(f"failed: {failure.path}: {failure.reason}")
+    say(f"{summary.upgraded} upgraded, {summary.without_file} kept as they are for lack of a file")
+    if summary.failed:
+        raise SystemExit(1)
+
+
+@db.command()
 @format_option
 @click.pass_obj
 def check(target: Target, row_format: str) -> None:
@@ -92,7 +112,7 @@ def check(target: Target, row_format: str) -> None:
 
 @db.command()
 @click.argument("file", type=click.Path(path_type=Path, readable=False))
-@click.option("--replace", is_flag=True, help="Overwrite FILE if it is an earlier backup.")
+@click.option("--replace", is_flag=True, help="Overwrite FILE if it is an earlier backup of this library.")
 @click.pass_obj
 def backup(target: Target, file: Path, replace: bool) -> None:
     """Write the library to one file, without upgrading it. Other commands may run meanwhile.

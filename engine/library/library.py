@@ -42,6 +42,7 @@ from .batch import locate_each
 from .departures import forget_files, prunable_paths
 from .queries import Queries
 from .recording import record
+from .reextracting import ReextractSummary, reextract
 
 __all__ = ["Cell", "Library", "PathLike", "Paths", "Photo", "Session", "path_list", "path_text"]
 
@@ -166,12 +167,13 @@ class Library:
             self._claim_settings(connection, extractor)
             # Another command may have stored them meanwhile, or have left them waiting.
             held = held_photo(connection, self._collection, content_hash)
-            if not (held and held.listing.path and not held.label.is_empty):
+            just_labelled = held is None or held.label.is_empty
+            if just_labelled or not (held and held.listing.path):
                 record(connection, self._collection, [replace(arrival, features=features, thumbnail=thumbnail)])
             if held := held_photo(connection, self._collection, content_hash):
-                indexing.index_promptly(connection, self.vocabularies, [held.id])
+                indexing.index_promptly(connection, self.vocabularies, [held.id], just_labelled=just_labelled)
             photo = catalogue.photo_with_content(connection, self._collection, content_hash)
-        # It is missing only if another command stored it, and may be indexing it.
+        # It is missing only if another command labelled it, and may be indexing it.
         if photo is None or not defer_upkeep:
             self.maintain()
             with reading(self.database) as connection:
@@ -245,6 +247,10 @@ class Library:
     def reindex(self, progress: Progress = no_progress) -> None:
         """Train a new vocabulary, rebuild the index from the stored features, and give disk space back."""
         indexing.rebuild_index(self.database, self.vocabularies, progress)
+
+    def reextract(self, progress: Progress = no_progress) -> ReextractSummary:
+        """Upgrade the features that an older extractor made, for the photos whose files are present."""
+        return reextract(self.database, self.vocabularies, self.extractor(), progress)
 
     def upgrade_index(self, progress: Progress = no_progress) -> None:
         """Rebuild an index that an earlier placeprint made. It needs no file, and a kill leaves the old index."""

@@ -20,7 +20,7 @@ from ..search.choosing import Probe, Shortlist, WatchedSnapshot
 from ..search.methods import verdict_on
 from ..search.weights import Weights, weights_for
 from ..store import searches
-from ..store.catalogue import photos_by_id, read_settings
+from ..store.catalogue import LibrarySettings, read_settings
 from ..store.features import load_features, load_thumbnails, store_features
 from ..store.files import KnownFile
 from ..store.photos import held_by_id
@@ -82,7 +82,7 @@ class PictureSearch:
         if any(task.stored is None for task in tasks):
             self._extractor.download()
         for batch in batched(in_parallel(self._answer, tasks, ahead=_STORED_AT_ONCE), _STORED_AT_ONCE, strict=False):
-            self._store(batch)
+            self._store(batch, settings)
             answers |= {path: result.answer for result in batch for path in result.task.paths}
             progress("Locating", len(answers), len(queries))
         return answers
@@ -161,11 +161,13 @@ class PictureSearch:
                 return completed(features, decode(load_thumbnails(connection, [photo_id])[photo_id]))
         return features
 
-    def _store(self, results: Sequence[_Result]) -> None:
-        """Another command may have removed a photo or a match meanwhile, or have stored the same features."""
+    def _store(self, results: Sequence[_Result], settings: LibrarySettings | None) -> None:
+        """Another command may have removed a photo meanwhile, or have stored the same features.
+
+        If it has changed the library, a search may rest on a match or on features that are gone, and is not kept.
+        """
         with writing(self._database) as connection:
-            matches = (each.answer.matches for each in results if each.probe and isinstance(each.answer, Answer))
-            present = photos_by_id(connection, {match.id for each in matches for match in each})
+            unchanged = read_settings(connection) == settings
             fresh = {}
             for result in results:
                 photo_id, stored = result.task.file.photo_id, result.stored
@@ -174,7 +176,7 @@ class PictureSearch:
                 elif held := held_by_id(connection, photo_id):
                     if result.described and not held.described:
                         fresh[photo_id] = result.described
-                    if stored and result.probe and stored.answer and _are_among(stored.answer, present):
+                    if unchanged and stored and result.probe and stored.answer:
                         searches.store_search(connection, photo_id, stored, result.probe, stored.answer)
             if fresh:
                 store_features(connection, fresh)
@@ -184,10 +186,6 @@ class PictureSearch:
 
     def _candidates_key(self, vocabulary: StoredVocabulary, shortlist: Shortlist) -> str:
         return _digest(self._probe_key(vocabulary), self._options, shortlist.summary())
-
-
-def _are_among(answer: Answer, photos: Mapping[int, object]) -> bool:
-    return all(match.id in photos for match in answer.matches)
 
 
 def _numbers(weights: Weights) -> list[object]:

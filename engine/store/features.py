@@ -39,6 +39,16 @@ def store_features(connection: Connection, photos: Mapping[int, tuple[Features, 
     copy_rows(connection, "embeddings", {"photo_id": "int4", "embedding": "bytea"}, embeddings)
 
 
+def delete_features(connection: Connection, photo_ids: Collection[int]) -> None:
+    for table in ("features", "embeddings"):
+        connection.execute(f"DELETE FROM placeprint.{table} WHERE photo_id = ANY(%s::integer[])", [integers(photo_ids)])
+
+
+def photos_by_extractor(connection: Connection) -> dict[str, list[int]]:
+    """The ids of the photos whose features each NAME@VERSION made."""
+    return dict(connection.execute("SELECT extractor, array_agg(photo_id) FROM placeprint.features GROUP BY 1"))
+
+
 def load_keypoints(connection: Connection, photo_ids: Collection[int]) -> dict[int, Keypoints]:
     return {
         photo_id: Keypoints(

@@ -16,7 +16,7 @@ from .segments import Segment, drop_segments, list_segments, merge_due, photos_i
 from .space import reclaim_space
 from .table_indexes import repair_indexes
 from .transactions import Connection, integers, lock_writers, maintaining, reading, try_upkeep_lock
-from .unindexing import has_row, photo_ids_where, sweep, unindex
+from .unindexing import has_row, photo_ids_where, prune_postings, sweep, unindex
 from .vocabularies import StoredVocabulary, VocabularyCache, drop_vocabulary, is_outdated, store_vocabulary
 
 # From about here the vocabulary has its full size, and more photos only move it a little.
@@ -54,15 +54,16 @@ def rebuild_index(database: Database, cache: VocabularyCache, progress: Progress
     reclaim_space(database, progress, any_size=True, new_graphs=True)
 
 
-def index_promptly(connection: Connection, cache: VocabularyCache, photo_ids: Collection[int]) -> None:
+def index_promptly(
+    connection: Connection, cache: VocabularyCache, photo_ids: Collection[int], *, just_labelled: bool = False
+) -> None:
     """Make a few photos searchable in a writer's transaction, and leave what then is due to `maintain_index`.
 
-    While upkeep is under way, a photo that was stored before this transaction stays waiting: the upkeep may have it.
+    While upkeep is under way they stay waiting, since it may have them, unless this transaction gave them their label.
     """
-    alone = try_upkeep_lock(connection)
-    [(began,)] = connection.execute("SELECT now()")
-    condition = f"id = ANY(%s::integer[]) AND {_WAITING} AND (%s OR added_at = %s)"
-    waiting = photo_ids_where(connection, condition, integers(photo_ids), alone, began)
+    if not ((alone := try_upkeep_lock(connection)) or just_labelled):
+        return
+    waiting = photo_ids_where(connection, f"id = ANY(%s::integer[]) AND {_WAITING}", integers(photo_ids))
     small = [each for each in list_segments(connection) if alone and each.photos <= _PROMPT_MERGE_PHOTOS]
     _index_now(connection, cache, waiting, small)
 
@@ -83,6 +84,10 @@ def update_index(
         merged = segments_to_merge(segments, len(waiting)) if waiting else merge_due(segments)
         built = build_segments(connection, stored, waiting, merged, progress) if waiting or merged else []
         lock_writers(connection)
+        # One that lost its label and was given another meanwhile has been indexed by that writer too.
+        indexed = "id = ANY(%s::integer[]) AND segment_id IS NOT NULL"
+        if twice := photo_ids_where(connection, indexed, integers(waiting)):
+            prune_postings(connection, twice)
         _adopt(connection, built)
     sweep(connection)
     if len(waiting) >= _MATURE_PHOTOS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..core.answers import Answer
 from .answer_rows import COLUMNS, MATCH_IDS, NAMES, PLACEHOLDERS, answer_of, row_of
-from .catalogue import photos_by_id
+from .catalogue import count_change, photos_by_id
 from .transactions import Connection, integers
 
 _KEYS = ("probe_key", "library_key", "candidates_key", "far_from")
@@ -52,3 +52,9 @@ def confirm_search(connection: Connection, photo_id: int, search: StoredSearch) 
         "UPDATE placeprint.searches SET library_key = %s WHERE photo_id = %s AND candidates_key = %s",
         [search.library_key, photo_id, search.candidates_key],
     )
+
+
+def forget_searches(connection: Connection) -> None:
+    """For when stored features change, which no key shows."""
+    connection.execute("DELETE FROM placeprint.searches")
+    count_change(connection)

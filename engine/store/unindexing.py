@@ -30,7 +30,7 @@ def delete_photos(connection: Connection, photo_ids: Collection[int]) -> int:
     doomed = sorted({*found, *photo_ids_where(connection, "superseded")})
     if not doomed:
         return 0
-    _prune(connection, doomed)
+    prune_postings(connection, doomed)
     forget_estimates(connection, doomed)
     if try_upkeep_lock(connection):
         connection.execute(f"DELETE FROM placeprint.photos WHERE id {_AMONG}", [integers(doomed)])
@@ -44,7 +44,7 @@ def delete_photos(connection: Connection, photo_ids: Collection[int]) -> int:
 def unindex(connection: Connection, photo_ids: Collection[int]) -> None:
     """Take the photos out of the index. They keep their features, and those with a label wait to be indexed again."""
     if photo_ids:
-        _prune(connection, photo_ids)
+        prune_postings(connection, photo_ids)
         if try_upkeep_lock(connection):
             delete_entries(connection, photo_ids)
 
@@ -69,7 +69,7 @@ def has_row(table: str) -> str:
     return f"EXISTS (SELECT FROM placeprint.{table} WHERE photo_id = id)"
 
 
-def _prune(connection: Connection, photo_ids: Collection[int]) -> None:
+def prune_postings(connection: Connection, photo_ids: Collection[int]) -> None:
     ids, by_segment = [integers(photo_ids)], defaultdict(list)
     query = f"SELECT id, segment_id FROM placeprint.photos WHERE id {_AMONG}"
     for photo_id, segment_id in connection.execute(query, ids):

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.forked import PATIENCE_SECONDS
 from placeprint import Library, Position, Search
+from placeprint.geotagging import geotag
 from placeprint.store import indexing, space
 from placeprint.store.admin.citus import distribute
 from placeprint.store.admin.health import check_library
@@ -15,7 +16,7 @@ from placeprint.store.table_indexes import unusable_indexes
 from placeprint.store.transactions import maintaining, reading, writing
 from placeprint.store.unindexing import unindex
 from placeprint.store.vocabularies import VocabularyCache
-from support.albums import album, scene
+from support.albums import album, put, scene
 from support.columns import column
 from support.databases import query, value
 from support.server import connected
@@ -131,6 +132,37 @@ def test_a_large_merge_is_put_off_and_holds_nobody_up(shelf, monkeypatch, segmen
     shelf.maintain(at("Merging segments", meanwhile, after=segments_read))
     assert column(shelf, "photos", "segments") == [1, 8]
     assert column(shelf, "photo_id", "codes") == [*range(3, 9), *others]
+
+
+@pytest.mark.parametrize("step", ["Training the vocabulary", "Indexing"])
+def test_an_upload_of_a_known_untagged_photo_waits_for_no_retraining(shelf, tmp_path, monkeypatch, step):
+    geotag(shelf, put(tmp_path / "untagged.jpg", scene(9)))
+    monkeypatch.setattr(shelf, "maintain", lambda: pytest.fail("the upload waited for the upkeep"))
+    [known] = shelf.queries.files([tmp_path / "untagged.jpg"]).values()
+
+    def meanwhile():
+        assert upload(shelf, 9) == known.photo_id
+        assert is_found(shelf, known.photo_id, shelf.features(known.photo_id))
+
+    shelf.reindex(progress := at(step, meanwhile))
+    assert progress.acted
+    assert is_found(shelf, known.photo_id, shelf.features(known.photo_id))
+
+
+def test_a_waiting_photo_that_is_relabelled_during_the_upkeep_is_indexed_once(shelf, monkeypatch):
+    photo_id, build = upload(shelf, 9), indexing.build_segments
+    with writing(shelf.database) as connection:
+        unindex(connection, [photo_id])
+
+    def after_relabelling(*arguments):
+        monkeypatch.setattr(indexing, "build_segments", build)
+        query(shelf.database.url, "DELETE FROM placeprint.labels WHERE photo_id = %s", photo_id)
+        assert upload(shelf, 9) == photo_id
+        return build(*arguments)
+
+    monkeypatch.setattr(indexing, "build_segments", after_relabelling)
+    shelf.maintain()
+    assert sum(column(shelf, "photos", "segments")) == 9
 
 
 def test_a_library_that_is_emptied_during_a_retraining_keeps_no_vocabulary(shelf):

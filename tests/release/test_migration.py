@@ -1,10 +1,7 @@
 """The catalogue takes over all that the release stored, even if its migration is killed."""
 
-import subprocess
-import sys
 from datetime import datetime
 
-import psycopg
 import pytest
 
 from placeprint.demo.scenes import write_scene
@@ -13,13 +10,7 @@ from placeprint.store.connection import Database
 from support.cli import rows, run
 from support.databases import contents, query, value
 from support.photo_files import xmp_at
-from support.waiting import wait_for_row
-
-WAITING = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-ALONE = (
-    "SELECT FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'"
-    " HAVING count(*) = 1"
-)
+from support.waiting import kill_when_it_waits
 
 
 def stored(url):
@@ -28,31 +19,19 @@ def stored(url):
     return {table: query(url, f"SELECT md5(t::text) FROM placeprint.{table} t ORDER BY 1") for table in tables}
 
 
-def kill_when_it_waits(url, obstacle):
-    """The obstacle stops the upgrade at a known step, where it is killed."""
-    with psycopg.connect(url) as connection:
-        connection.execute(obstacle)
-        with subprocess.Popen([sys.executable, "-m", "placeprint", "--db", url, "db", "upgrade"]) as upgrade:
-            try:
-                wait_for_row(url, WAITING)
-            finally:
-                upgrade.kill()
-    wait_for_row(url, ALONE)
-
-
 def test_kills_during_the_migration_and_the_new_index_lose_nothing(release_url, create_database):
     undisturbed = create_database(release_url)
     before = stored(release_url)
     # Early in the first migration, then at the middle and near the end of the last.
     for table in ("files", "segments", "features"):
-        kill_when_it_waits(release_url, f"LOCK placeprint.{table} IN ACCESS SHARE MODE")
+        kill_when_it_waits(release_url, f"LOCK placeprint.{table} IN ACCESS SHARE MODE", "db", "upgrade")
         assert stored(release_url) == before
     with Database.open(release_url) as database:
         schema.migrate(database, "head")
     before = stored(release_url)
     # Before the first new posting, and after the old index is deleted.
     for obstacle in ("LOCK placeprint.postings IN SHARE MODE", "SELECT FROM placeprint.settings FOR UPDATE"):
-        kill_when_it_waits(release_url, obstacle)
+        kill_when_it_waits(release_url, obstacle, "db", "upgrade")
         assert stored(release_url) == before
     for url in (release_url, undisturbed):
         run(url, "db", "upgrade")
