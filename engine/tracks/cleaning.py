@@ -134,10 +134,10 @@ def _drop_covered(columns: _Columns, kind: int) -> None:
     if not (surer.any() and own.any()):
         return
     seconds, segments = columns.seconds[surer], columns.segments[surer]
-    before = np.searchsorted(seconds, columns.seconds[own], side="right") - 1
-    continued = np.append(segments[:-1] == segments[1:], False)
+    starts = np.sort(seconds[np.unique(segments, return_index=True)[1]])
+    ends = np.sort(seconds[::-1][np.unique(segments[::-1], return_index=True)[1]])
     kept = ~own
-    kept[own] = (before < 0) | ~(continued[before] | (seconds[before] == columns.seconds[own]))
+    kept[own] = np.searchsorted(starts, columns.seconds[own], "right") == np.searchsorted(ends, columns.seconds[own])
     columns.keep(kept)
 
 
@@ -147,6 +147,12 @@ def _drop_repeats(columns: _Columns) -> None:
     repeats, lasts = np.flatnonzero(~last), np.flatnonzero(last)
     leaders = lasts[np.searchsorted(lasts, repeats)]
     last[leaders[columns.metres(leaders, repeats) > _SAME_MOMENT_M]] = False
+    if (columns.segments[leaders] != columns.segments[repeats]).any():
+        # A moment belongs to its fullest segment, so that a thinned copy does not break up the original.
+        names, segment, sizes = np.unique(columns.segments, return_inverse=True, return_counts=True)
+        ranks = sizes[segment] * len(names) + segment
+        np.maximum.at(ranks, leaders, ranks[repeats])
+        columns.segments = names[ranks % len(names)]
     columns.keep(last)
 
 

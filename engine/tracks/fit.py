@@ -14,13 +14,16 @@ _HEADER_BYTES = 12
 _CHECKSUM_BYTES = 2
 
 # The numbers of the FIT profile. A field is its number and its type in `struct`.
-_RECORD, _EVENT = 20, 21
+_RECORD, _EVENT, _CORRELATION = 20, 21, 162
 _TIMESTAMP = 253, "I"
 _FIELDS = {
     _RECORD: (_TIMESTAMP, (0, "i"), (1, "i"), (31, "B")),  # latitude, longitude, accuracy in metres
     _EVENT: (_TIMESTAMP, (0, "B"), (1, "B"), (3, "I")),  # event, its type, its trigger
+    _CORRELATION: (_TIMESTAMP, (1, "I")),  # the seconds since power-on at that time
 }
 _NO_TIME, _NO_ANGLE, _NO_ACCURACY = 0xFFFFFFFF, 0x7FFFFFFF, 0xFF
+# A smaller timestamp counts from power-on, as in Garmin's action cameras.
+_FIRST_DATE = 0x10000000
 _TIMER, _STOPS, _AUTOMATIC = 0, frozenset({1, 4, 8, 9}), 1
 _SIZES = {"B": 1, "i": 4, "I": 4}
 
@@ -95,7 +98,8 @@ def _read_layout(source: _Source, header: int) -> _Layout:
 
 def _read_messages(source: _Source, end: float, points: Points) -> None:
     layouts: dict[int, _Layout] = {}
-    clock = 0
+    clock = power_on = 0
+    start = len(points.seconds)
     while source.taken < end:
         header = source.take(1)[0]
         compressed = header & _COMPRESSED_TIME
@@ -113,7 +117,13 @@ def _read_messages(source: _Source, end: float, points: Points) -> None:
         clock = stamp
         if layout.message == _RECORD and first not in (None, _NO_ANGLE) and second not in (None, _NO_ANGLE):
             error_m = UNKNOWN if third in (None, _NO_ACCURACY) else third
-            points.add(_EPOCH + stamp, first * _DEGREES_A_SEMICIRCLE, second * _DEGREES_A_SEMICIRCLE, error_m)
+            seconds = _EPOCH + stamp + (power_on if stamp < _FIRST_DATE else 0)
+            points.add(seconds, first * _DEGREES_A_SEMICIRCLE, second * _DEGREES_A_SEMICIRCLE, error_m)
+        elif layout.message == _CORRELATION and not power_on and first is not None and first < _FIRST_DATE <= stamp:
+            power_on = stamp - first
+            for earlier in range(start, len(points.seconds)):
+                if points.seconds[earlier] < _EPOCH + _FIRST_DATE:
+                    points.seconds[earlier] += power_on
         # A timer that pauses by itself starts again at the first move, so nothing is missed.
         elif layout.message == _EVENT and first == _TIMER and second in _STOPS and third != _AUTOMATIC:
             points.interrupt()
