@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from .core.answers import Answer, Match, Search
+from .core.answers import Answer, Area, Match, Search
 from .core.earth import Position
 from .core.errors import DatabaseError, LimitError, ModelError, PhotoError, PlaceprintError
 
@@ -16,6 +16,7 @@ os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", HF_XE
 
 __all__ = [
     "Answer",
+    "Area",
     "DatabaseError",
     "Library",
     "LimitError",

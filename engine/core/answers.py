@@ -1,5 +1,6 @@
 """What a search is asked, and what it answers. The fields are those of the JSON rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal, Self
@@ -112,6 +113,40 @@ class Whereabouts:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Locality:
+    """What the gazetteer calls a position."""
+
+    town: str | None = None
+    state: str | None = None
+    country: str | None = None
+    country_code: str | None = None  # ISO 3166-1 alpha-2
+
+    @property
+    def locality(self) -> str | None:
+        """Such as "Lund, Sweden"; where there is no town, the state and the country."""
+        return ", ".join(dict.fromkeys(filter(None, (self.town or self.state, self.country)))) or None
+
+
+@dataclass(frozen=True)
+class Area:
+    """A circle that holds a photo whose spot is unknown."""
+
+    latitude: float
+    longitude: float
+    radius_m: float
+    name: str | None  # a town, or else a state or a country; None on the open sea
+
+    @property
+    def position(self) -> Position:
+        return Position(self.latitude, self.longitude)
+
+    def __str__(self) -> str:
+        """Such as "near Kyoto, within 12 km". The radius is rounded up, so that it still holds."""
+        name = self.name or f"{self.latitude:.2f}, {self.longitude:.2f}"
+        return f"near {name}, within {math.ceil(self.radius_m / 1000):,} km"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Match(Whereabouts):
     """A library photo that resembles the query."""
 
@@ -122,8 +157,8 @@ class Match(Whereabouts):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer(Whereabouts):
-    """Unless the status is "located", position and place are None, and `reason` says why."""
+class Answer(Locality, Whereabouts):
+    """Unless the status is "located", position, place and town are None, and `reason` says why."""
 
     path: str = ""
     status: Status
@@ -131,6 +166,7 @@ class Answer(Whereabouts):
     radius_m: float | None = None
     reason: str | None = None
     evidence: str | None = None  # what a located answer rests on: "picture", "time" or "picture and time"
+    area: Area | None = None  # where an unknown answer's photo roughly is, if that is known
     matches: tuple[Match, ...] = ()  # best first
     bytes_sent: int | None = None  # by a progressive search
 
@@ -144,4 +180,5 @@ class Answer(Whereabouts):
     @classmethod
     def from_row(cls, row: Mapping[str, Any]) -> Self:
         fields: dict[str, Any] = {**row, "matches": tuple(Match(**match) for match in row["matches"])}
+        fields["area"] = Area(**row["area"]) if row.get("area") else None
         return cls(**fields)

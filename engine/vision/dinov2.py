@@ -1,6 +1,5 @@
 """The usual model, DINOv2-small. Its weights are converted once, and the graph is kept in the user's cache."""
 
-import contextlib
 import json
 import math
 import os
@@ -12,11 +11,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-import platformdirs
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ..core.safe_writer import WriteError, anything, new_file
+from ..core.cache import cache_path, keep_in_cache
 from .appearance import MAX_PATCHES, WIDTH, Appearance, Model, appearance_of
 from .hub import HubFile
 
@@ -116,12 +114,12 @@ def load_dinov2(folder: Path | None = None) -> Dinov2:
         parts = safetensors.numpy.load_file(converted)
     except OSError, safetensors.SafetensorError:
         parts = _convert(weights or WEIGHTS.download())
-        _keep(parts, converted)
+        keep_in_cache(converted, safetensors.numpy.save(parts))
     return Dinov2(parts["graph"].tobytes(), parts["positions"])
 
 
 def _converted_path() -> Path:
-    return platformdirs.user_cache_path("placeprint") / _CONVERTED_FILE
+    return cache_path(_CONVERTED_FILE)
 
 
 def _is_converted() -> bool:
@@ -134,15 +132,6 @@ def _convert(data: bytes) -> dict[str, NDArray[Any]]:
     weights = safetensors.numpy.load(data)
     graph = np.frombuffer(dinov2_graph.build_graph(weights), np.uint8)
     return {"graph": graph, "positions": dinov2_graph.position_grid(weights)}
-
-
-def _keep(parts: dict[str, NDArray[Any]], path: Path) -> None:
-    """A cache that cannot be written only costs the next run a second."""
-    with contextlib.suppress(OSError, WriteError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # The weights are public, and a cache that one user fills, as in a container's image, may serve another.
-        with new_file(path, replaces=anything, sources=[Path(__file__)]) as file:
-            file.write(safetensors.numpy.save(parts))
 
 
 DINOV2 = Model(name=WEIGHTS.name, load=load_dinov2, is_downloaded=_is_converted)
