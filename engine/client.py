@@ -1,6 +1,5 @@
 """Asks a placeprint service over HTTP. It needs no database and no model."""
 
-import io
 import os
 import random
 import time
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import httpx
-from PIL import Image
 
 from .core.answers import Answer, Search
 from .core.earth import Position
@@ -20,7 +18,7 @@ from .core.local_tokens import find_service
 from .core.options import options_of
 from .core.workers import Progress, no_progress
 from .library.batch import locate_each
-from .photos.decode import decode, read_photo
+from .photos.decode import as_png, decode, read_photo
 
 _DEFAULTS = Search()
 REQUESTS_AT_ONCE = 4
@@ -137,9 +135,7 @@ def _sign_for_own_service(request: httpx.Request) -> None:
 
 def _shrunk(data: bytes) -> bytes:
     """Exactly the pixels that the service would decode, so the answer is the same and its limits are never met."""
-    png = io.BytesIO()
-    Image.fromarray(decode(data)).save(png, "PNG", compress_level=1)
-    return png.getvalue()
+    return as_png(decode(data))
 
 
 def _cause(response: httpx.Response) -> str:

@@ -1,13 +1,12 @@
 """Reads one file for an add, beside what the library knows of it. Threads do this side by side; it writes nothing."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 from ..core.earth import Position
 from ..core.errors import LimitError, PhotoError
-from ..photos.decode import read_photo
+from ..photos.content import Content, read_content
 from ..photos.discover import Found
 from ..photos.files import MAX_SIDECAR_BYTES, read_file
 from ..photos.presence import drive_of, may_exist
@@ -78,7 +77,7 @@ class Reader:
     def read(self, task: Task) -> Reading:
         found, known, path = task.found, task.known, path_text(task.found.path)
         tags = read_tags(found)
-        content = _Content(self._database, self._collection, read_photo(found.path), self._describe)
+        content = _Content(self._database, self._collection, read_content(found.path), self._describe)
         if known and not task.named and content.hash != known.content_hash:
             return Reading(task=task)
         row, outdated = label_of(Tags(position=found.position, place=found.place)) if task.by_row else None, False
@@ -96,7 +95,7 @@ class Reader:
         warnings = _texts(tags.problem, _OUTDATED_ROW if outdated else None)
         # Without its own stamp, the file is read and the row reported each time that the manifest is added.
         arrival = arrival_of(path, OUTDATED if outdated else found.stamp, content.hash, tags)
-        file = replace(arrival.file, size=len(content.data), drive=path_text(drive_of(found.path)))
+        file = replace(arrival.file, size=content.size, drive=path_text(drive_of(found.path)))
         arrival = replace(arrival, file=file, row=row, picture_hash=content.picture_hash, estimated=inherited)
         if earlier:
             held = earlier.label if known is None or known.labelled else Label()
@@ -126,13 +125,13 @@ class Reader:
 class _Content:
     """A file's bytes, which are decoded once at most, and not at all if the library holds their features."""
 
-    def __init__(self, database: Database, collection: int, data: bytes, describe: Describe) -> None:
+    def __init__(self, database: Database, collection: int, content: Content, describe: Describe) -> None:
         self._database = database
         self._collection = collection
-        self.data = data
-        self.hash = hashlib.sha256(data).digest()
-        self.picture_hash = picture_hash(data)
-        self.described = cache(lambda: describe(data))
+        self.size = content.size
+        self.hash = content.hash
+        self.picture_hash = picture_hash(content.still)
+        self.described = cache(lambda: describe(content.picture()))
         self.held: Held | None = None
         self.held = self.photo_with(self.hash)
 

@@ -12,7 +12,7 @@ from ..photos.discover import Failed, Found, Outcome, PassedOver, absolute, disc
 def locate_each(
     paths: Iterable[Path], locate: Callable[[Path], Answer], progress: Progress, threads: int | None = None
 ) -> Iterator[Answer]:
-    """A video or raw file inside a folder is passed over. One that is asked about by name gets an error."""
+    """A track inside a folder is passed over. One that is asked about by name gets an error."""
     paths = list(paths)
     named = set(map(absolute, paths))
     files = [each for each in discover(paths) if not isinstance(each, PassedOver) or _is_asked_about(each, named)]

@@ -1,6 +1,5 @@
 """The public face: a library of geotagged photos that tells where other photos were taken."""
 
-import hashlib
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -17,6 +16,7 @@ from ..core.answers import Answer, Search
 from ..core.earth import Position
 from ..core.errors import ModelError, PhotoError
 from ..core.workers import Progress, core_count, no_progress, prepare_libraries
+from ..photos.content import hash_of
 from ..photos.decode import decode, read_photo
 from ..photos.discover import Found, absolute
 from ..photos.manifest import BadLine, place_name, scan_manifest
@@ -152,7 +152,7 @@ class Library:
         If the library holds these bytes, that photo is returned as it is. With `defer_upkeep`, a retraining that falls
         due is left to `maintain` or the next `add`.
         """
-        content_hash = hashlib.sha256(data).digest()
+        content_hash = hash_of(data)
         with reading(self.database) as connection:
             if photo := catalogue.photo_with_content(connection, self._collection, content_hash):
                 return photo

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 from ..core.answers import Answer, Search
 from ..core.errors import PhotoError
 from ..core.workers import Progress, in_parallel
-from ..photos.decode import decode, read_photo
+from ..photos.content import read_content
+from ..photos.decode import decode
 from ..search.choosing import Probe, Shortlist, WatchedSnapshot
 from ..search.methods import verdict_on
 from ..search.weights import Weights, weights_for
@@ -135,10 +136,10 @@ class PictureSearch:
     def _searched(self, task: _Task) -> _Result:
         features, described = self._stored_features(task.file.photo_id), None
         if features is None:
-            data = read_photo(task.paths[0])
-            if hashlib.sha256(data).digest() != task.file.content_hash:
+            content = read_content(task.paths[0])
+            if content.hash != task.file.content_hash:
                 raise PhotoError("it changed while it was being read; run this again")
-            features, _ = described = describe_photo(data, self._extractor)
+            features, _ = described = describe_photo(content.picture(), self._extractor)
         with reading(self._database) as connection:
             vocabulary = self._library.vocabularies.current(connection)
             snapshot = WatchedSnapshot(connection, vocabulary, task.search) if vocabulary else None

@@ -16,6 +16,8 @@ _ROUNDING_M = 25.0
 _RANGE_ERROR_M = 5.0
 _CELL_M = 2000.0
 
+VIDEO_CLOCK = " (video)"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Claim:
@@ -29,6 +31,7 @@ class Claim:
     in_utc: bool = False  # `taken_at` is in UTC, and says nothing of the zone that the camera's clock showed
     day: date | None = None  # a date that was given without a time
     camera: str | None = None
+    content_id: str | None = None  # that Apple gives to both files of a Live Photo
 
     def with_time(self, timed: Claim) -> Claim:
         return replace(self, taken_at=timed.taken_at, utc_offset=timed.utc_offset, in_utc=timed.in_utc, day=timed.day)
@@ -54,6 +57,7 @@ def merged(claims: Sequence[Claim]) -> Claim:
         problem=problem,
         marks=tuple(mark for claim in claims for mark in claim.marks),
         camera=next((claim.camera for claim in claims if claim.camera), None),
+        content_id=next((claim.content_id for claim in claims if claim.content_id), None),
     ).with_time(first_timed(claims))
 
 
@@ -90,6 +94,11 @@ def stated_error(metres: float | None, dilution: float | None = None, method: st
     by_mast = "CELLID" in method.upper() and "GPS" not in method.upper()
     stated = (metres, _CELL_M if by_mast else None, dilution and dilution * _RANGE_ERROR_M)
     return next((each for each in stated if each is not None and 0 < each < math.inf), None)
+
+
+def video_clock(camera: str | None) -> str | None:
+    """The name for a camera whose videos may not show the clock that its photos do."""
+    return camera + VIDEO_CLOCK if camera else None
 
 
 def camera_name(make: str, model: str, serial: str) -> str | None:

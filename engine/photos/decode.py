@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -14,9 +15,10 @@ from PIL import ExifTags, Image, TiffImagePlugin
 from ..core.errors import LimitError
 from .budget import Budget
 from .containers import Parts
+from .deferred import Deferred
 from .exif import Exif
-from .files import MAX_PHOTO_BYTES, MB, read_file
-from .formats import FORMATS, Opened, beyond_limit, open_with_parts
+from .files import MB
+from .formats import FORMATS, Opened, beyond_limit, is_read_in_part, open_photo, open_with_parts
 
 WORKING_SIDE = 640
 # Every row costs memory of its own, however short it is.
@@ -40,7 +42,16 @@ Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 
 def read_photo(path: Path) -> bytes:
-    return read_file(path, MAX_PHOTO_BYTES)
+    """The bytes to decode. Of a raw file or a video, only its picture is read, and given at the working size."""
+    with open_photo(path) as file:
+        return as_png(_decode_file(file)) if is_read_in_part(file) else file.read()
+
+
+def as_png(pixels: NDArray[np.uint8]) -> bytes:
+    """Decoding it gives exactly these pixels."""
+    png = io.BytesIO()
+    Image.fromarray(pixels).save(png, "PNG", compress_level=1)
+    return png.getvalue()
 
 
 def decode(data: bytes) -> NDArray[np.uint8]:
@@ -50,23 +61,27 @@ def decode(data: bytes) -> NDArray[np.uint8]:
     """
     if data.startswith(b"\xff\xd8\xff") and not data.endswith(b"\xff\xd9"):
         data += _JPEG_READ_AHEAD
+    return _decode_file(io.BytesIO(data))
+
+
+def _decode_file(file: BinaryIO) -> NDArray[np.uint8]:
     # The reservation outlasts the reader, which holds buffers of its own until it is dropped.
     with ExitStack() as reservation:
-        return _decode(data, reservation)
+        return _decode(file, reservation)
 
 
-def _decode(data: bytes, reservation: ExitStack) -> NDArray[np.uint8]:
-    with open_with_parts(io.BytesIO(data)) as opened, closing(opened.picture) as picture:
+def _decode(file: BinaryIO, reservation: ExitStack) -> NDArray[np.uint8]:
+    with open_with_parts(file) as opened, closing(opened.picture) as picture:
         needed = _checked_pixels(opened) * FORMATS[opened.format].bytes_per_pixel
         size = _working_size(picture)
-        if opened.format == "JPEG":
+        if picture.format == "JPEG":
             picture.draft(None, size)
             # Any other JPEG is held whole, as coefficients, until its last scan.
             needed = 4 * picture.width * picture.height + (0 if opened.parts.single_scan else needed)
         reservation.enter_context(_budget.reserve(needed))
         picture.load()
         orientation = _orientation(opened.parts)
-        if opened.format in ("TIFF", "HEIC"):
+        if opened.format in ("TIFF", "HEIC") or isinstance(picture, Deferred):
             # These readers turn the picture as they load it.
             size, orientation = _working_size(picture), 1
         pixels = _shrink(picture, size)

@@ -26,12 +26,11 @@ _SYSTEM_FOLDERS = frozenset(
 
 
 # Raise this when the same files would give another label, so that libraries read them once more.
-_READING = 2
+_READING = 3
 
 
 class Reason(StrEnum):
-    VIDEO = "video"
-    RAW = "raw file"
+    PROXY = "small copy of a video"
     TRACK = "track"
     HIDDEN_FILE = "hidden file"
     HIDDEN_FOLDER = "hidden or system folder"
@@ -102,8 +101,6 @@ class _Walk:
             yield FoundTrack(path=path)
         elif suffix in names.SIDECAR_SUFFIXES and os.path.lexists(path):
             return
-        elif (reason := _reason_to_pass(path)) in (Reason.VIDEO, Reason.RAW) and os.path.lexists(path):
-            yield PassedOver(path=path, reason=reason)
         else:
             # Whatever else is named is judged by its content.
             yield self._photo(path, names.beside(path))
@@ -115,9 +112,6 @@ class _Walk:
                     yield Failed(path=manifest, reason=str(row))
                     continue
                 path = absolute(row.path)
-                if (reason := _reason_to_pass(path)) in (Reason.VIDEO, Reason.RAW):
-                    yield PassedOver(path=path, reason=reason)
-                    continue
                 outcome = self._photo(path, names.beside(path), row.position, row.place)
                 if isinstance(outcome, Failed):
                     outcome = Failed(path=path, reason=f"{outcome.reason} (line {row.line} of {manifest.name})")
@@ -198,11 +192,9 @@ def _reason_to_pass(path: Path) -> Reason | None:
     suffix = path.suffix.lower()
     if path.name.startswith("."):
         return Reason.HIDDEN_FILE
-    if suffix in names.VIDEO_SUFFIXES:
-        return Reason.VIDEO
-    if suffix in names.RAW_SUFFIXES:
-        return Reason.RAW
-    return None if suffix in names.PHOTO_SUFFIXES else Reason.OTHER
+    if suffix == ".lrv":  # Action cameras write one beside each video, under another name.
+        return Reason.PROXY
+    return None if suffix in names.MEDIA_SUFFIXES else Reason.OTHER
 
 
 def file_version(status: os.stat_result) -> tuple[int, ...]:

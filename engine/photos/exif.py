@@ -23,10 +23,10 @@ _MOST_NUMBERS = 3
 class Exif:
     """Raises ValueError if the header is damaged. A directory that a program has cut off is empty."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, header: bytes | None = None) -> None:
         self._file = file
         self._size = file.seek(0, io.SEEK_END)
-        head = self._read(0, 16).ljust(16, b"\0")
+        head = (header or self._read(0, 16)).ljust(16, b"\0")
         if not head.startswith(TIFF_HEADS):
             raise ValueError("it has no TIFF header")
         self._order = "<" if head.startswith(b"II") else ">"
@@ -41,14 +41,25 @@ class Exif:
 
     def below(self, pointer_tag: int, tags: Collection[int]) -> dict[int, Value]:
         """From the directory that a tag of the main one points to, if any does."""
-        pointer = self.main({pointer_tag}).get(pointer_tag)
-        at = pointer[0] if pointer else 0
-        return self._directory(at, tags) if at and isinstance(at, int) else {}
+        at = self._start_of(pointer_tag)
+        return self._directory(at, tags) if at else {}
+
+    def span(self, tag: int, *, below: int | None = None) -> range:
+        """Where a long run of bytes lies in the file. Empty if the tag is absent."""
+        at = self._first if below is None else self._start_of(below)
+        for found, kind, count, field in self._entries(at) if at else ():
+            if found == tag and kind in _BYTE_TYPES and count > len(field):
+                return range(self._size)[self._pointer.unpack(field)[0] :][:count]
+        return range(0)
 
     def main_without(self, tags: Collection[int]) -> tuple[int, bytes]:
         """Where the main directory starts, and the bytes to lay over it to leave out these tags and further pages."""
         kept = [self._entry.pack(*entry) for entry in self._entries(self._first) if entry[0] not in tags]
         return self._first, self._count.pack(len(kept)) + b"".join(kept) + self._pointer.pack(0)
+
+    def _start_of(self, pointer_tag: int) -> int:
+        pointer = self.main({pointer_tag}).get(pointer_tag)
+        return pointer[0] if pointer and isinstance(pointer[0], int) else 0
 
     def _entries(self, at: int) -> list[tuple[int, int, int, bytes]]:
         """Each one's tag, type, count, and value or offset."""
@@ -70,9 +81,8 @@ class Exif:
             return self._data(field, count, _MOST_BYTES)
         if kind not in _NUMBER_TYPES:
             return None
-        number = struct.Struct(self._order + _NUMBER_TYPES[kind])
-        data = self._data(field, count * number.size, _MOST_NUMBERS * number.size)
-        return tuple(_quotient(*parts) if len(parts) == 2 else parts[0] for parts in number.iter_unpack(data))
+        size = struct.calcsize(self._order + _NUMBER_TYPES[kind])
+        return values_of(self._data(field, count * size, _MOST_NUMBERS * size), kind, self._order)
 
     def _data(self, field: bytes, size: int, most: int) -> bytes:
         """Empty if it is cut short, since degrees without their minutes would be a wrong position."""
@@ -84,6 +94,14 @@ class Exif:
     def _read(self, at: int, size: int) -> bytes:
         self._file.seek(at if 0 <= at < self._size else self._size)
         return self._file.read(size)
+
+
+def values_of(data: bytes, kind: int, order: str) -> Value:
+    """Data of one of TIFF's types, in the byte order `<` or `>`."""
+    if kind not in _NUMBER_TYPES:
+        return data
+    numbers = struct.iter_unpack(order + _NUMBER_TYPES[kind], data)
+    return tuple(_quotient(*parts) if len(parts) == 2 else parts[0] for parts in numbers)
 
 
 def _quotient(numerator: int, denominator: int) -> float:

@@ -21,18 +21,23 @@ def cause(error: OSError) -> str:
 
 
 @contextmanager
-def open_file(path: Path, limit: int) -> Iterator[BinaryIO]:
+def open_file(path: Path, limit: int | None) -> Iterator[BinaryIO]:
     """Open an ordinary file of at most `limit` bytes. Any failure, also while reading, is a PhotoError."""
     try:
         # Opening a FIFO would wait for ever.
         if not stat.S_ISREG(path.stat().st_mode):
             raise PhotoError("not an ordinary file")
         with path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size > limit:
-                raise LimitError(f"the file is larger than the limit of {limit // MB:,} MB")
+            if limit is not None:
+                check_size(file, limit)
             yield file
     except OSError as error:
         raise PhotoError(cause(error)) from error
+
+
+def check_size(file: BinaryIO, limit: int) -> None:
+    if os.fstat(file.fileno()).st_size > limit:
+        raise LimitError(f"the file is larger than the limit of {limit // MB:,} MB")
 
 
 def read_file(path: Path, limit: int) -> bytes:

@@ -3,39 +3,65 @@
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 from PIL import AvifImagePlugin, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 from pillow_heif import HeifImageFile
 
 from ..core.errors import LimitError, PhotoError
+from . import jpeg_xl
 from .containers import Parts, joined, jpeg_parts, png_parts, tiff_parts
 from .exif import TIFF_HEADS
+from .files import MAX_PHOTO_BYTES, check_size, open_file
+from .raw import is_raw, open_raw
+from .video.containers import HEAD_BYTES, container_of
 
 MAX_PIXELS = 300_000_000
+RAW, VIDEO = "raw", "video"
 
 _HEIC_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
 _AVIF_BRANDS = {b"avif", b"avis"}
 
 
+Reader = Callable[[BinaryIO, ExitStack], tuple[Image.Image, Parts]]
+
+
 @dataclass(frozen=True)
 class Format:
-    reader: Callable[[BinaryIO], Image.Image]
+    reader: Reader  # what it puts on the stack is released when the picture is done with
     bytes_per_pixel: int  # what decoding it whole takes at its peak
     max_pixels: int
-    split: Callable[[BinaryIO], Parts] | None = None
+
+
+def _still(reader: Callable[[BinaryIO], Image.Image], split: Callable[[BinaryIO], Parts] | None = None) -> Reader:
+    def read(file: BinaryIO, _: ExitStack) -> tuple[Image.Image, Parts]:
+        parts = split(file) if split else Parts()
+        file.seek(0)
+        return reader(joined(file, parts.spans) if split else file), parts
+
+    return read
+
+
+def _video(file: BinaryIO, cleanup: ExitStack) -> tuple[Image.Image, Parts]:
+    from .video.frames import open_video  # Reading tags does without OpenCV.
+
+    return open_video(file, cleanup)
 
 
 # Image.open would try every format that Pillow knows. The limits admit a 200-megapixel phone's own formats.
 FORMATS = {
-    "JPEG": Format(JpegImagePlugin.JpegImageFile, 6, MAX_PIXELS, jpeg_parts),
-    "PNG": Format(PngImagePlugin.PngImageFile, 4, MAX_PIXELS, png_parts),
-    "WebP": Format(WebPImagePlugin.WebPImageFile, 16, 130_000_000),
-    "TIFF": Format(TiffImagePlugin.TiffImageFile, 10, 210_000_000, tiff_parts),
-    "HEIC": Format(HeifImageFile, 10, 210_000_000),
-    "AVIF": Format(AvifImagePlugin.AvifImageFile, 10, 210_000_000),
+    "JPEG": Format(_still(JpegImagePlugin.JpegImageFile, jpeg_parts), 6, MAX_PIXELS),
+    "PNG": Format(_still(PngImagePlugin.PngImageFile, png_parts), 4, MAX_PIXELS),
+    "WebP": Format(_still(WebPImagePlugin.WebPImageFile), 16, 130_000_000),
+    "TIFF": Format(_still(TiffImagePlugin.TiffImageFile, tiff_parts), 10, 210_000_000),
+    "HEIC": Format(_still(HeifImageFile), 10, 210_000_000),
+    "AVIF": Format(_still(AvifImagePlugin.AvifImageFile), 10, 210_000_000),
+    "JPEG XL": Format(_still(jpeg_xl.open_jpeg_xl, jpeg_xl.jpeg_xl_parts), 30, 70_000_000),
+    RAW: Format(open_raw, 10, 210_000_000),
+    VIDEO: Format(_video, 40, 60_000_000),
 }
 
 # Pillow warns of each odd EXIF tag that it skips, without naming the file. Catching warnings is not thread-safe.
@@ -79,8 +105,16 @@ class Opened:
     parts: Parts
 
 
-def format_of(head: bytes) -> str:
-    """The format of a file that starts with `head` (64 bytes are enough)."""
+def format_of(file: BinaryIO) -> str:
+    """Raises PhotoError if it is none of FORMATS. Leaves the file at its start."""
+    try:
+        file.seek(0)
+        return _format_of(file, file.read(HEAD_BYTES))
+    finally:
+        file.seek(0)
+
+
+def _format_of(file: BinaryIO, head: bytes) -> str:
     if not head:
         raise PhotoError("the file is empty")
     if head.startswith(b"\xff\xd8\xff"):
@@ -89,6 +123,8 @@ def format_of(head: bytes) -> str:
         return "PNG"
     if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
         return "WebP"
+    if is_raw(file, head):
+        return RAW
     if head.startswith(TIFF_HEADS):
         return "TIFF"
     if head[4:8] == b"ftyp":
@@ -97,22 +133,45 @@ def format_of(head: bytes) -> str:
             return "AVIF"
         if brands & _HEIC_BRANDS:
             return "HEIC"
-    raise PhotoError("not a JPEG, PNG, WebP, TIFF, HEIC or AVIF picture")
+    if head.startswith(jpeg_xl.HEADS):
+        return "JPEG XL"
+    if container_of(head):
+        return VIDEO
+    raise PhotoError("not a JPEG, PNG, WebP, TIFF, HEIC, AVIF or JPEG XL picture, nor a raw file or a video")
+
+
+def is_read_in_part(file: BinaryIO) -> bool:
+    """Whether it is a raw file or a video, whose picture is a small part of it."""
+    with suppress(PhotoError):
+        return format_of(file) in (RAW, VIDEO)
+    return False
+
+
+@contextmanager
+def open_photo(path: Path) -> Iterator[BinaryIO]:
+    """A file that is read whole must be within MAX_PHOTO_BYTES."""
+    with open_file(path, None) as file:
+        if not is_read_in_part(file):
+            check_size(file, MAX_PHOTO_BYTES)
+        yield file
 
 
 @contextmanager
 def open_with_parts(file: BinaryIO) -> Iterator[Opened]:
     """Whatever the picture's reader raises, now or within the block, is a PhotoError."""
-    name = format_of(file.read(64))
-    kind = FORMATS[name]
+    name = format_of(file)
+    with reading_as(name), _raised_limit, ExitStack() as cleanup:
+        picture, parts = FORMATS[name].reader(file, cleanup)
+        parts.add_exif(_bytes(picture.info.get("exif")))
+        parts.add_xmp(_bytes(picture.info.get("xmp")))
+        yield Opened(format=name, picture=picture, parts=parts)
+
+
+@contextmanager
+def reading_as(name: str) -> Iterator[None]:
+    """Turns whatever a reader of this format raises into a PhotoError."""
     try:
-        parts = kind.split(file) if kind.split else Parts()
-        file.seek(0)
-        with _raised_limit:
-            picture = kind.reader(joined(file, parts.spans) if kind.split else file)
-            parts.add_exif(_bytes(picture.info.get("exif")))
-            parts.add_xmp(_bytes(picture.info.get("xmp")))
-            yield Opened(format=name, picture=picture, parts=parts)
+        yield
     except PhotoError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -121,7 +180,8 @@ def open_with_parts(file: BinaryIO) -> Iterator[Opened]:
         raise LimitError(f"there is not enough memory to decode the {name} picture") from error
     except Exception as error:
         # On damaged data the readers raise anything from struct.error to RuntimeError.
-        raise PhotoError(f"the {name} file is truncated or damaged ({str(error).strip()})") from error
+        why = error.args[0].decode() if error.args and isinstance(error.args[0], bytes) else str(error)
+        raise PhotoError(f"the {name} file is truncated or damaged ({why.strip()})") from error
 
 
 @contextmanager

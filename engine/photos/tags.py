@@ -12,7 +12,8 @@ from . import names
 from .claim import Claim, first_timed, is_same_position, merged
 from .discover import Found
 from .doubts import doubt, staleness, without_leftovers
-from .files import MAX_PHOTO_BYTES, MAX_SIDECAR_BYTES, open_file, read_file
+from .files import MAX_SIDECAR_BYTES, read_file
+from .formats import open_photo
 from .marks import estimate_mark
 from .metadata import embedded_claims
 from .namesakes import shared_claim
@@ -29,14 +30,15 @@ _ESTIMATED_EARLIER = "the position is an earlier estimate for this photo; to vou
 @dataclass(frozen=True, kw_only=True)
 class Tags:
     position: Position | None = None
-    source: str | None = None  # of the position: manifest, sidecar, takeout, exif or xmp
+    source: str | None = None  # of the position: manifest, sidecar, takeout, exif (or a video's own tags) or xmp
     error_m: float | None = None  # the position's stated error
     place: str | None = None
     taken_at: datetime | None = None  # naive: the camera's clock
     utc_offset: timedelta | None = None  # how far that clock was ahead of UTC, if the photo says
     in_utc: bool = False  # the time is known in UTC only: `utc_offset` is 0, whatever zone the camera's clock showed
     fix_time: datetime | None = None  # naive, in UTC: the GPS date and time, unless the fix is stale
-    camera: str | None = None
+    camera: str | None = None  # ends in "(video)" if the time may not be by the clock of that camera's photos
+    content_id: str | None = None  # that Apple gives to both files of a Live Photo
     estimated: bool = False  # the only position is placeprint's own estimate, so `position` is None
     problem: str | None = None  # why a position was left out; a later source may still have given one
 
@@ -54,7 +56,7 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
     `estimates` are those made for it earlier, which a photo manager may have written back without their marks.
     """
     if data is None:
-        with open_file(found.path, MAX_PHOTO_BYTES) as file:
+        with open_photo(found.path) as file:
             exif, xmp = embedded_claims(file)
     else:
         exif, xmp = embedded_claims(io.BytesIO(data))
@@ -104,6 +106,7 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
         in_utc=timed.in_utc,
         fix_time=fix_time,
         camera=next((claim.camera for claim in camera_first if claim.camera), None),
+        content_id=exif.content_id,
         estimated=not measured and any(source.claim.position for source in sources),
         problem="; ".join(problems) or None,
     )

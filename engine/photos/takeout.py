@@ -14,13 +14,14 @@ from .coordinates import Axis, parse_degrees, position_of
 from .exiftool_json import exiftool_claim
 from .files import MAX_SIDECAR_BYTES, read_file
 from .names import MEDIA_SUFFIXES, kind_of, takeout_original, takeout_suffixes
+from .shots import is_a_zone
 
 # Parsed JSON takes up to 30 times its size. ExifTool's longest records have a few thousand values.
 MAX_VALUES = 200_000
 
 # Takeout clips photos' own names at about this length, and keeps the whole name as the title.
 _CLIPPED_STEM_LENGTH = 42
-_LARGEST_ZONE, _ZONE_STEP, _SLACK = timedelta(hours=14), timedelta(minutes=15), timedelta(seconds=2)
+_SLACK = timedelta(seconds=2)
 
 
 def json_claims(photo: Path, paths: tuple[Path, ...], taken_at: datetime | None) -> list[tuple[str, Path, Claim]]:
@@ -96,8 +97,7 @@ def _moment(record: dict[str, Any], key: str) -> datetime | None:
 def _is_same_export(photo: Path, path: Path, record: dict[str, Any], taken_at: datetime | None) -> bool:
     """Two people's exports may lie side by side, and each have an IMG_0001.JPG."""
     if taken_at and (moment := _moment(record, "photoTakenTime")):
-        zone = taken_at - moment
-        return abs(zone) <= _LARGEST_ZONE + _SLACK and (zone + _SLACK) % _ZONE_STEP <= 2 * _SLACK
+        return is_a_zone(taken_at - moment, _SLACK)
     # Without times to compare, the folders' names may differ only in their numbers.
     ours, theirs = (re.sub(r"[\W\d_]", "", str(each.parent.resolve()).lower()) for each in (photo, path))
     return ours == theirs

@@ -192,9 +192,9 @@ def test_a_linked_subfolder_is_removed_by_the_name_that_it_was_added_under(plain
     assert plain.remove(tmp_path / "pictures" / "link") == 2
 
 
-def test_a_video_that_is_asked_about_by_name_gets_an_error(plain, tmp_path):
-    video = put(tmp_path / "clip.mov", b"moov")
+def test_a_track_that_is_asked_about_by_name_gets_an_error(plain, tmp_path):
+    track = put(tmp_path / "walk.gpx", b"<gpx/>")
     assert list(plain.locate_all(tmp_path)) == []
-    assert [(answer.status, answer.reason) for answer in plain.locate_all(video)] == [
-        ("error", "a video cannot be located")
+    assert [(answer.status, answer.reason) for answer in plain.locate_all(track)] == [
+        ("error", "a track cannot be located")
     ]

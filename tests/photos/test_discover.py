@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from placeprint.core.earth import Position
-from placeprint.photos.discover import Failed, Found, PassedOver, discover
+from placeprint.photos.discover import Failed, Found, discover
 from placeprint.photos.names import library_package
 
 
@@ -27,14 +27,15 @@ def stamp(path):
 
 def test_a_folder_gives_its_photos_in_order_and_counts_the_rest(tmp_path):
     touch(tmp_path, "b/2.HEIC", "b/1.webp", "a/ü 東京.JPG", "z.jpg", "z.jpg.xmp", "z.jpg.json", "._z.jpg", "v.MOV")
-    touch(tmp_path, "r.CR2", "list.csv", "@eaDir/z.jpg/thumb.jpg", ".thumbnails/t.png")
+    touch(tmp_path, "r.CR2", "v.LRV", "list.csv", "@eaDir/z.jpg/thumb.jpg", ".thumbnails/t.png")
     assert outcomes(tmp_path) == [
         ("._z.jpg", "hidden file"),
         (".thumbnails", "hidden or system folder"),
         ("@eaDir", "hidden or system folder"),
         ("list.csv", "not a photo"),
-        ("r.CR2", "raw file"),
-        ("v.MOV", "video"),
+        ("r.CR2", "found"),
+        ("v.LRV", "small copy of a video"),
+        ("v.MOV", "found"),
         ("z.jpg", "found"),
         ("a/ü 東京.JPG", "found"),
         ("b/1.webp", "found"),
@@ -74,7 +75,7 @@ def test_named_files(tmp_path):
     assert outcomes(tmp_path, *(tmp_path / name for name in names)) == [
         ("download", "found"),
         ("a.jpg", "found"),
-        ("v.mp4", "video"),
+        ("v.mp4", "found"),
         ("pipe.jpg", "not an ordinary file"),
         ("none.mp4", "no such file or directory"),
         ("none.csv", "no such file or directory"),
@@ -152,7 +153,7 @@ def test_the_stamp_follows_the_manifest(tmp_path):
 
 
 def test_a_bad_manifest_line_stops_nothing(tmp_path):
-    touch(tmp_path, "Tower/a.jpg")
+    touch(tmp_path, "Tower/a.jpg", "v.mp4")
     manifest = tmp_path / "m.CSV"
     manifest.write_text(
         "path,lat,lon,place\nx.jpg,91,2,\ngone.jpg,,,\nv.mp4,,,\nTower/a.jpg,1,2,\nTower/a.jpg,,,Gate\n"
@@ -160,7 +161,7 @@ def test_a_bad_manifest_line_stops_nothing(tmp_path):
     bad, gone, video, first, second = discover([manifest], place_from_folder=True)
     assert bad == Failed(path=manifest, reason="line 2: latitude 91.0 is not between -90 and 90")
     assert gone == Failed(path=tmp_path / "gone.jpg", reason="no such file or directory (line 3 of m.CSV)")
-    assert isinstance(video, PassedOver) and isinstance(first, Found)
+    assert isinstance(video, Found) and isinstance(first, Found)
     assert (first.position, first.place, second.position, second.place) == (Position(1, 2), "Tower", None, "Gate")
 
 

@@ -1,0 +1,1 @@
+"""Videos: their time, position and camera, and one frame."""
