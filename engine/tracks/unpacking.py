@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from ..photos.files import MB
 from ..photos.track_files import MAX_TRACK_BYTES
 from .points import CutShortError, DamageError
 
-# Tracks pack 5 to 50 times smaller, and a bomb 1,000 times.
+# Tracks pack up to about 30 times smaller, and a bomb 1,000 times.
 MAX_PACKING = 200
 # One tag, text or record is held whole.
 MAX_ITEM_BYTES = 16 * MB
@@ -28,8 +29,7 @@ def documents(file: BinaryIO) -> Iterator[Iterator[bytes]]:
     magic = file.read(4)
     file.seek(0)
     if magic.startswith(b"\x1f\x8b"):
-        with gzip.GzipFile(fileobj=file) as unpacked:
-            yield _Allowance().chunks(unpacked, file)
+        yield _gunzipped(file)
     elif magic == b"PK\x03\x04":
         yield from _kmz(file)
     else:
@@ -45,19 +45,41 @@ def item_too_large() -> LimitError:
     return LimitError(f"one entry of the track is larger than the limit of {MAX_ITEM_BYTES // MB} MB")
 
 
+def _gunzipped(file: BinaryIO) -> Iterator[bytes]:
+    size = 0
+    with gzip.GzipFile(fileobj=cast(BinaryIO, _ShortReads(file)), mode="rb") as unpacked:
+        for chunk in _chunks(unpacked):
+            size += len(chunk)
+            _check_packing(size, file.tell())
+            yield chunk
+
+
+class _ShortReads:
+    """Keeps gzip from reading far ahead, so that the file's position says how much has been unpacked."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(min(size, 4096))
+
+
 def _kmz(file: BinaryIO) -> Iterator[Iterator[bytes]]:
-    allowance = _Allowance()
+    size = os.fstat(file.fileno()).st_size
     try:
         with zipfile.ZipFile(file) as archive:
             members = [each for each in archive.infolist() if _is_kml(each.filename)]
             if not members:
                 raise PhotoError("the archive holds no KML file")
+            # zipfile gives no more than the sizes that the archive states.
+            packed = min(size, sum(each.compress_size for each in members))
+            _check_packing(sum(each.file_size for each in members), packed)
             for member in members:
                 # The other methods unpack without bound in a single read.
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
                     raise PhotoError("the archive is encrypted, or packed in a way that KMZ does not allow")
                 with archive.open(member) as unpacked:
-                    yield allowance.chunks(cast(BufferedIOBase, unpacked), file)
+                    yield _chunks(cast(BufferedIOBase, unpacked))
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise DamageError("the archive is damaged or cut short") from error
 
@@ -66,24 +88,19 @@ def _is_kml(name: str) -> bool:
     return name.lower().endswith(".kml") and not name.rpartition("/")[2].startswith("._")
 
 
-class _Allowance:
-    """Holds what a file unpacks to against how far it has been read, so that a bomb is refused at its start."""
+def _check_packing(unpacked: int, packed: int) -> None:
+    if unpacked > MB + MAX_PACKING * packed:
+        raise LimitError(f"the file unpacks to more than the limit of {MAX_PACKING} times its size")
+    if unpacked > MAX_TRACK_BYTES:
+        raise LimitError(f"the file unpacks to more than the limit of {MAX_TRACK_BYTES // MB:,} MB")
 
-    def __init__(self) -> None:
-        self._unpacked = 0
 
-    def chunks(self, unpacked: BufferedIOBase, file: BinaryIO) -> Iterator[bytes]:
-        try:
-            # Unlike read, read1 gives up what came before a cut.
-            while chunk := unpacked.read1(_CHUNK_BYTES):
-                self._unpacked += len(chunk)
-                if self._unpacked > MAX_TRACK_BYTES:
-                    raise LimitError(f"the file unpacks to more than the limit of {MAX_TRACK_BYTES // MB:,} MB")
-                if self._unpacked > MB + MAX_PACKING * file.tell():
-                    raise LimitError(f"the file unpacks to more than the limit of {MAX_PACKING} times its size")
-                yield chunk
-        except EOFError as error:
-            raise CutShortError from error
-        except _DAMAGED_PACKING as error:
-            # The checksum comes last, so any point that was unpacked before may be wrong.
-            raise PhotoError("the packed data is damaged") from error
+def _chunks(unpacked: BufferedIOBase) -> Iterator[bytes]:
+    try:
+        # Unlike read, read1 gives up what came before a cut.
+        yield from iter(lambda: unpacked.read1(_CHUNK_BYTES), b"")
+    except EOFError as error:
+        raise CutShortError from error
+    except _DAMAGED_PACKING as error:
+        # The checksum comes last, so any point that was unpacked before may be wrong.
+        raise PhotoError("the packed data is damaged") from error

@@ -87,8 +87,8 @@ def test_what_is_no_file(tmp_path):
 
 
 BEYOND = {
-    "gzip bomb": (lambda: gzip.compress(b"<gpx>" + b" " * 30_000_000), "200 times its size"),
-    "zip bomb": (lambda: kmz({"doc.kml": b"<kml>" + b" " * 30_000_000}), "200 times its size"),
+    "gzip bomb": (lambda: gzip.compress(b"<gpx>" + b" " * 5_000_000), "200 times its size"),
+    "zip bomb": (lambda: kmz({"doc.kml": b"<kml>" + b" " * 5_000_000}), "200 times its size"),
     "long tag": (lambda: '<gpx><trkpt lat="' + "1" * 17_000_000, "16 MB"),
     "long text": (lambda: "<gpx><trkpt><time>" + "1" * 17_000_000, "16 MB"),
     "long record": (lambda: '[{"a": "' + "1" * 17_000_000, "16 MB"),
