@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
-from ..core.answers import METHODS, Answer, Order, Search
+from ..core.answers import AREA_COLUMNS, METHODS, TOWN_FIELDS, Answer, Order, Search
+from ..gazetteer import CREDIT
 from .messages import progress_bar, say
 from .options import ANSWER_COLUMNS, Target, paths_argument, search_options
 from .output import format_option, print_rows
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from ..library.library import Library
 
 
-@click.command()
+@click.command(epilog=CREDIT)
 @paths_argument
 @search_options()
 @click.option("--server", metavar="URL", help="Ask this `placeprint serve` instead of a database.")
@@ -78,8 +79,15 @@ def print_answers(answers: Iterable[Answer], row_format: str, columns: tuple[str
 
     def row_of(answer: Answer) -> dict[str, Any]:
         counts[answer.status] += 1
-        return answer.as_row()
+        if row_format == "table":
+            return answer.as_row() | {"town": str(answer.area) if answer.area else answer.town}
+        return answer.as_row() | (answer.area_columns() if row_format == "csv" else {})
 
+    # People read a table, where the long reason comes last. Programs read CSV, perhaps by a column's number.
+    if row_format == "table":
+        columns = (*columns[:-1], "town", "state", "country", columns[-1])
+    else:
+        columns = (*columns, *TOWN_FIELDS, *AREA_COLUMNS)
     print_rows(map(row_of, answers), row_format, columns)
     say(f"{counts['located']} located, {counts['unknown']} unknown, {counts['error']} failed")
     if counts["error"]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from ..core.answers import TOWN_FIELDS
 from ..core.errors import PhotoError
 from .messages import progress_bar, report_added, say
 from .options import Target, paths_argument
@@ -99,7 +100,7 @@ def list_photos(target: Target, row_format: str) -> None:
     """
     with target.open_existing() as library:
         rows = ({"path": photo.path} | vars(photo) for photo in library.photos())
-        print_rows(rows, row_format, ("path", "latitude", "longitude", "place", "source"))
+        print_rows(rows, row_format, ("path", "latitude", "longitude", "place", "source", *TOWN_FIELDS))
 
 
 @click.command()

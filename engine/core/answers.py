@@ -13,6 +13,10 @@ Order = Literal["saliency", "response", "scale", "grid", "random"]
 Distance = Literal["mvss", "l1", "l2", "cosine"]
 Status = Literal["located", "unknown", "error"]
 
+TOWN_FIELDS = ("town", "state", "country", "country_code")
+# An area's fields where rows are flat, as in SQL and CSV.
+AREA_COLUMNS = ("area_latitude", "area_longitude", "area_radius_m", "area_name")
+
 MIN_CONFIDENCE = 0.7
 # A located answer is right within this. What may be further off is unknown.
 WIDEST_RADIUS_M = 1000.0
@@ -169,6 +173,9 @@ class Answer(Locality, Whereabouts):
     area: Area | None = None  # where an unknown answer's photo roughly is, if that is known
     matches: tuple[Match, ...] = ()  # best first
     bytes_sent: int | None = None  # by a progressive search
+
+    def area_columns(self) -> dict[str, Any]:
+        return {column: getattr(self.area, column.removeprefix("area_"), None) for column in AREA_COLUMNS}
 
     def as_row(self) -> dict[str, Any]:
         row: dict[str, Any] = {"path": self.path, "status": self.status} | asdict(self)

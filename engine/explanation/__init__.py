@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ..core.answers import Answer, Match, Search, Whereabouts
+from ..gazetteer import CREDIT
 from ..index.regions import find_regions
 from ..library.library import Library
 from ..photos.decode import decode
@@ -55,6 +56,8 @@ class Explanation:
             figures = f"score {each.match.score:.3g}, {each.correspondences} verified correspondences"
             blocks += text_strips(f"Match {rank}: {_where(each.match)} ({figures})", 16, INK, 20)
             blocks += [*text_strips(each.match.path, 13, FADED), *text_strips(_carriers(each), 13, FADED), each.drawing]
+        if self.answer.locality:
+            blocks += text_strips(CREDIT, 13, FADED, 20)
         page, top = Image.new("RGB", (WIDTH + 2 * _MARGIN, sum(map(len, blocks)) + 2 * _MARGIN), PAPER), _MARGIN
         for block in blocks:
             page.paste(Image.fromarray(block), (_MARGIN, top))
@@ -120,7 +123,9 @@ def _where(spot: Whereabouts) -> str:
 
 
 def _headline(answer: Answer) -> str:
-    return _where(answer) if answer.status == "located" else "Unknown"
+    if answer.status != "located":
+        return "Unknown"
+    return f"{_where(answer)} ({answer.locality})" if answer.locality else _where(answer)
 
 
 def _details(answer: Answer) -> str:

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import safetensors
 import safetensors.numpy
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.cache import cache_path, keep_in_cache
-from ..core.earth import Position
+from ..core.earth import EARTH_RADIUS_M, Position
 
 # Raise it with any change to what building.py makes.
-_FORMAT = 1
+_FORMAT = 2
 # Of a typical town, in people a square kilometre.
 _DENSITY = 5000
 _LOADING = threading.Lock()
@@ -48,6 +48,12 @@ class Settlements:
 def extent_m(population: Any) -> Any:
     """The radius of a town of this population. GeoNames gives no outlines."""
     return 1000 * np.sqrt(population / (np.pi * _DENSITY))
+
+
+def metres_from(vectors: NDArray[np.float64], centre: ArrayLike) -> NDArray[np.float64]:
+    """The distance of each of (n, 3) unit vectors from one."""
+    cosines = np.minimum(vectors.dot(centre), 1)
+    return np.asarray(EARTH_RADIUS_M * np.arccos(cosines))
 
 
 def settlements() -> Settlements:

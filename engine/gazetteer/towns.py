@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ..core.answers import Answer, Area, Locality
 from ..core.earth import EARTH_RADIUS_M, Position
-from .settlements import Settlements, extent_m, settlements
-from .zones import zone_name_at
+from .settlements import Settlements, extent_m, metres_from, settlements
+from .zones import zone_countries, zone_name_at
 
 # A position further than this beyond a settlement's edge has no town.
 _OUTSKIRTS_M = 15_000
@@ -43,17 +43,15 @@ def towns_at(positions: Iterable[Position]) -> list[Town | None]:
 
 def locality_at(position: Position | None) -> Locality:
     """The wilderness has a state and a country without a town. The open sea has none of them."""
-    if position is None:
+    if position is None or (code := zone_countries().get(zone_name_at(position))) is None:
         return Locality()
     known = settlements()
     row, is_near = _closest(position)
-    if row is not None:
-        code, state = known.states[known.state[row]]
-        town = known.name(known.town[row]) if is_near else None
-        return Locality(town=town, state=state, country=known.countries[code], country_code=code)
-    if zone := known.zones.get(zone_name_at(position)):
-        return Locality(country=known.countries[zone[0]], country_code=zone[0])
-    return Locality()
+    if row is None:
+        return Locality(country=known.countries[code], country_code=code)
+    code, state = known.states[known.state[row]]
+    town = known.name(known.town[row]) if is_near else None
+    return Locality(town=town, state=state, country=known.countries[code], country_code=code)
 
 
 def with_town(answer: Answer) -> Answer:
@@ -65,15 +63,15 @@ def area_round(position: Position, radius_m: float) -> Area:
     """The circle, named for the town that best stands for one of this size; or else for its state or country."""
     known, here = settlements(), locality_at(position)
     rows = _rows_near(known, position, radius_m + _OUTSKIRTS_M, here.country_code)
-    metres = _metres(known.vectors[rows], position)
+    metres = metres_from(known.vectors[rows], position.unit_vector())
     row, is_near = _closest(position)
     if row is not None and is_near:
         rows, metres = np.append(rows, known.town[row]), np.append(metres, 0)
     name = here.state or here.country
     if len(rows):
-        # A town on the circle's edge needs four times the people of one at its centre, and one beyond it far more.
+        # A town on the circle's edge needs six times the people of one at its centre, and one beyond it far more.
         share = metres / max(radius_m, 1)
-        weights = np.maximum(known.population[rows], _PULL[0]) / (1 + share**2 + 2 * share**8)
+        weights = np.maximum(known.population[rows], _PULL[0]) / (1 + 4 * share**2 + share**8)
         name = known.name(rows[weights.argmax()])
     return Area(position.latitude, position.longitude, radius_m, name)
 
@@ -102,12 +100,12 @@ def _closest(position: Position) -> tuple[int | None, bool]:
     if start == end:
         return None, False
     first, last = _band(known, start, end, position, _SEARCHED_M)
-    metres = _metres(known.vectors[first:last], position)
+    metres = metres_from(known.vectors[first:last], position.unit_vector())
     near = np.flatnonzero(metres <= _SEARCHED_M)
     population = known.population[first + near]
     reaches = metres[near] <= extent_m(population) + _OUTSKIRTS_M
     if not reaches.any():
-        return start + int(_metres(known.vectors[start:end], position).argmin()), False
+        return start + int(metres_from(known.vectors[start:end], position.unit_vector()).argmin()), False
     near, pull = near[reaches], population[reaches].clip(*_PULL) ** 0.25
     return first + int(near[(metres[near] / pull).argmin()]), True
 
@@ -133,7 +131,3 @@ def _band(known: Settlements, start: int, end: int, position: Position, metres: 
     degrees = math.degrees(metres / EARTH_RADIUS_M)
     first, last = known.degrees[0, start:end].searchsorted((position.latitude - degrees, position.latitude + degrees))
     return start + int(first), start + int(last)
-
-
-def _metres(vectors: NDArray[np.float64], position: Position) -> NDArray[np.float64]:
-    return np.asarray(EARTH_RADIUS_M * np.arccos(np.minimum(vectors @ position.unit_vector(), 1)))

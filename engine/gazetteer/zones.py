@@ -1,5 +1,6 @@
 """Time zones. Their outlines are OpenStreetMap's and include territorial waters, so they also tell the country."""
 
+from collections.abc import Mapping
 from functools import cache
 from importlib import resources
 from zoneinfo import ZoneInfo
@@ -19,7 +20,8 @@ def zone_name_at(position: Position) -> str:
     return tzfpy.get_tz(position.longitude, position.latitude) or f"Etc/GMT{-round(position.longitude / 15):+d}"
 
 
-def zone_countries() -> dict[str, str]:
+@cache
+def zone_countries() -> Mapping[str, str]:
     """The code of the country that each zone is named for. The zones of the open sea have none."""
     lines = resources.files("tzdata").joinpath("zoneinfo", "zone.tab").read_text(encoding="utf-8").splitlines()
     rows = (line.split("\t") for line in lines if not line.startswith("#"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.answers import METHODS, Answer, Search
 from ..core.errors import PhotoError
 from ..core.workers import Progress, no_progress
+from ..gazetteer.towns import with_town
 from ..library.adding import AddSummary
 from ..library.library import Library, Paths, path_list, path_text
 from ..photos.discover import Failed, Found, discover
@@ -112,7 +113,7 @@ def _estimate(
             continue
         time = tracks.at(tags.camera, tags.taken_at)
         yield Estimate(
-            answer=replace(weigh(picture, time, search), path=str(path)),
+            answer=with_town(replace(weigh(picture, time, search), path=str(path))),
             photo_id=known[path].photo_id,
             taken_at=tags.taken_at,
             anchors=(time.leg.start, time.leg.end) if isinstance(time, Interpolation) else (),

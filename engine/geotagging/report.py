@@ -13,6 +13,7 @@ from typing import BinaryIO
 from ..core.answers import Answer, Match
 from ..core.earth import metres_between
 from ..core.workers import Progress, in_parallel, no_progress
+from ..gazetteer import CREDIT
 from ..library.library import Library, PathLike
 from ..photos.outputs import Output
 from .estimating import Estimate, Geotagging
@@ -46,7 +47,7 @@ def write_report(library: Library, run: Geotagging, path: PathLike, progress: Pr
         for done, card in enumerate(in_parallel(partial(_card, library), estimates), start=1):
             page.write(card)
             progress("Writing the report", done, len(estimates))
-        page.write("</main>\n</body>\n</html>\n")
+        page.write(f"</main>\n<footer>{CREDIT}</footer>\n</body>\n</html>\n")
 
 
 def _head() -> str:
@@ -105,6 +106,11 @@ def _facts(estimate: Estimate) -> Iterator[str]:
     answer = estimate.answer
     if answer.place:
         yield f"<p><b>{escape(answer.place)}</b></p>"
+    if answer.locality:
+        state = f" <span class=state>{escape(answer.state)}</span>" if answer.town and answer.state else ""
+        yield f"<p>{escape(answer.locality)}{state}</p>"
+    if answer.area:
+        yield f"<p>{escape(str(answer.area))}</p>"
     if answer.position:
         latitude, longitude = f"{answer.latitude:.6f}", f"{answer.longitude:.6f}"
         link = f"https://www.openstreetmap.org/?mlat={latitude}&amp;mlon={longitude}&amp;zoom=17"

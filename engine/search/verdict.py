@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.answers import Answer, Match, Search, Whereabouts
+from ..gazetteer.towns import with_town
 from ..index.vocabulary import Vocabulary
 from .ranking import Ranked
 
@@ -27,7 +28,7 @@ class Verdict:
         matches = tuple(self.matches[: search.matches])
         if self.spot is None or confidence < search.threshold:
             return Answer(status="unknown", confidence=confidence, reason=self.doubt, matches=matches)
-        return Answer(
+        located = Answer(
             status="located",
             latitude=self.spot.latitude,
             longitude=self.spot.longitude,
@@ -37,3 +38,4 @@ class Verdict:
             evidence="picture",
             matches=matches,
         )
+        return with_town(located)

@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..core.answers import Answer
+from ..core.answers import AREA_COLUMNS, TOWN_FIELDS, Answer, Area
 from .catalogue import Photo
 
-FIELDS = ("status", "latitude", "longitude", "place", "confidence", "radius_m", "reason", "evidence")
-COLUMNS = (*FIELDS, "match_ids", "match_scores", "match_inliers")
+FIELDS = ("status", "latitude", "longitude", "place", "confidence", "radius_m", "reason", "evidence", *TOWN_FIELDS)
+COLUMNS = (*FIELDS, *AREA_COLUMNS, "match_ids", "match_scores", "match_inliers")
 NAMES = ", ".join(COLUMNS)
-PLACEHOLDERS = "%s, " * len(FIELDS) + "%s::integer[], %s::float8[], %s::integer[]"
+PLACEHOLDERS = "%s, " * (len(FIELDS) + len(AREA_COLUMNS)) + "%s::integer[], %s::float8[], %s::integer[]"
 MATCH_IDS = COLUMNS.index("match_ids")
 
 
 def row_of(answer: Answer) -> tuple[Any, ...]:
     return (
         *(getattr(answer, field) for field in FIELDS),
+        *answer.area_columns().values(),
         *([getattr(match, field) for match in answer.matches] for field in ("id", "score", "inliers")),
     )
 
@@ -25,4 +26,5 @@ def answer_of(row: Sequence[Any], photos: Mapping[int, Photo]) -> Answer | None:
     if not photos.keys() >= set(row[MATCH_IDS]):
         return None
     matches = (photos[each].as_match(score, inliers) for each, score, inliers in zip(*row[MATCH_IDS:], strict=True))
-    return Answer(matches=tuple(matches), **dict(zip(FIELDS, row[:MATCH_IDS], strict=True)))
+    fields, area = dict(zip(FIELDS, row[: len(FIELDS)], strict=True)), row[len(FIELDS) : MATCH_IDS]
+    return Answer(matches=tuple(matches), area=None if area[0] is None else Area(*area), **fields)

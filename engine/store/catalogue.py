@@ -8,19 +8,19 @@ from typing import Any
 
 from psycopg.rows import class_row
 
-from ..core.answers import Match, Whereabouts
+from ..core.answers import Locality, Match, Whereabouts
 from .admin.citus import is_distributed
 from .transactions import Connection, integers
 
 _PHOTOS = """
-    SELECT id, path, latitude, longitude, place, source, error_m, taken_at, camera
+    SELECT id, path, latitude, longitude, place, source, error_m, taken_at, camera, town, state, country, country_code
     FROM placeprint.photos JOIN placeprint.labels ON photo_id = id
     WHERE segment_id IS NOT NULL
 """
 
 
 @dataclass(frozen=True, kw_only=True)
-class Photo(Whereabouts):
+class Photo(Locality, Whereabouts):
     id: int
     path: str
     source: str | None  # of the position: manifest, sidecar, takeout, exif or xmp

@@ -1,8 +1,9 @@
 """Stores each photo's label. The rules on which label it has are in library.labels."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from ..core.answers import Whereabouts
+from ..gazetteer.towns import locality_at
 from .transactions import Connection
 
 
@@ -17,11 +18,11 @@ class Label(Whereabouts):
 
 
 def write_label(connection: Connection, photo_id: int, label: Label) -> None:
+    row = asdict(label) | asdict(locality_at(label.position))
     connection.execute(
-        "INSERT INTO placeprint.labels (photo_id, latitude, longitude, place, source, error_m)"
-        " VALUES (%s, %s, %s, %s, %s, %s) ON CONFLICT (photo_id) DO UPDATE SET latitude = excluded.latitude,"
-        " longitude = excluded.longitude, place = excluded.place, source = excluded.source, error_m = excluded.error_m",
-        [photo_id, label.latitude, label.longitude, label.place, label.source, label.error_m],
+        f"INSERT INTO placeprint.labels (photo_id, {', '.join(row)}) VALUES (%s{', %s' * len(row)})"
+        " ON CONFLICT (photo_id) DO UPDATE SET " + ", ".join(f"{column} = excluded.{column}" for column in row),
+        [photo_id, *row.values()],
     )
 
 

@@ -84,8 +84,8 @@ def supersede(connection: Connection, photo_id: int) -> None:
 def copy_decision(connection: Connection, photo_id: int, to_id: int) -> None:
     """A decision that the other photo has of its own stays."""
     connection.execute(
-        "INSERT INTO placeprint.decisions SELECT %s, decision, latitude, longitude, radius_m, decided_at"
-        " FROM placeprint.decisions WHERE photo_id = %s ON CONFLICT DO NOTHING",
+        "INSERT INTO placeprint.decisions SELECT %s, decision, latitude, longitude, radius_m, decided_at,"
+        " town, state, country, country_code FROM placeprint.decisions WHERE photo_id = %s ON CONFLICT DO NOTHING",
         [to_id, photo_id],
     )
 

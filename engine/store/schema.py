@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 # The newest migration. Knowing it here spares every command the import of Alembic.
-REVISION = "0006"
+REVISION = "0007"
 
 
 def stored_revision(database: Database) -> str | None:

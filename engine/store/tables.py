@@ -60,6 +60,16 @@ def _collection_id(**options: Any) -> Column[int]:
     return _required("collection_id", Integer, "The collection's id.", server_default=text("0"), **options)
 
 
+def _town() -> list[Column[Any]]:
+    comments = {
+        "town": "The town that the position is in or near, from GeoNames (CC BY 4.0). Null in the wilderness.",
+        "state": "Its state, province or region.",
+        "country": "Its country, by the borders of OpenStreetMap (ODbL). Null on the open sea.",
+        "country_code": "That country's two letters in ISO 3166-1.",
+    }
+    return [Column(name, Text, comment=comment) for name, comment in comments.items()]
+
+
 def _answer() -> list[Column[Any]]:
     return [
         _required("status", Text, "located or unknown."),
@@ -73,6 +83,11 @@ def _answer() -> list[Column[Any]]:
         _required("match_ids", ARRAY(Integer), "The matches' photo ids, best first."),
         _required("match_scores", ARRAY(Double), "Their scores."),
         _required("match_inliers", ARRAY(Integer), "Their verified keypoints; null where not verified."),
+        *_town(),
+        Column("area_latitude", Double, comment="Of the centre of the circle that holds an unknown answer's photo."),
+        Column("area_longitude", Double, comment="Of that centre."),
+        Column("area_radius_m", Double, comment="Of that circle."),
+        Column("area_name", Text, comment="The town, or else the state or country, that the circle is named for."),
     ]
 
 
@@ -153,6 +168,7 @@ labels = Table(
     Column("place", Text, comment="The place's name."),
     Column("source", Text, comment="Of the position: manifest, sidecar, takeout, exif or xmp."),
     Column("error_m", Double, comment="The position's stated error; null if none is stated."),
+    *_town(),
     CheckConstraint("latitude BETWEEN -90 AND 90 AND longitude BETWEEN -180 AND 180", name="labels_on_earth"),
     CheckConstraint("(latitude IS NULL) = (longitude IS NULL)", name="labels_both_or_neither"),
     CheckConstraint("latitude IS NOT NULL OR place IS NOT NULL", name="labels_say_where"),
@@ -319,6 +335,7 @@ decisions = Table(
     Column("longitude", Double, comment="Degrees east, WGS 84."),
     Column("radius_m", Double, comment="Of that estimate."),
     _now("decided_at", "When it was decided."),
+    *_town(),
     CheckConstraint("decision IN ('accepted', 'rejected', 'moved')", name="decisions_known"),
     CheckConstraint("latitude BETWEEN -90 AND 90 AND longitude BETWEEN -180 AND 180", name="decisions_on_earth"),
     CheckConstraint("(latitude IS NULL) = (longitude IS NULL)", name="decisions_both_or_neither"),

@@ -290,4 +290,5 @@ def test_a_real_walk(database_url):
     answers = by_name(rows(database_url, "geotag", WALK / "photos"))
     assert set(answers) == set(truth)
     located = {name: position_of(row) for name, row in answers.items() if row["status"] == "located"}
+    assert {(answers[name]["town"], answers[name]["country"]) for name in located} == {("Lund", "Sweden")}
     assert sum(metres_between(position, truth[name]) <= 25 for name, position in located.items()) >= 8

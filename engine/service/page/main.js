@@ -87,6 +87,8 @@ function show({ answer, query, saliency, region_notes, comparisons }) {
   element("detail").textContent = located
     ? [answer.place && positionText(answer), radius].filter(Boolean).join(" · ")
     : sentence(answer.reason);
+  element("town").textContent = [...new Set([answer.town ?? answer.state, answer.country])].filter(Boolean).join(", ");
+  element("town").hidden = element("town-credit").hidden = !answer.country;
   element("meter").value = answer.confidence;
   element("confidence").textContent = `${Math.floor(100 * answer.confidence + 1e-9)}%`;
   element("saliency").src = saliency;
