@@ -1,1 +1,1 @@
-"""All SQL: tables, postings, candidate joins and the embedded server."""
+"""All SQL: the catalogue, the index and its upkeep, and the candidate joins."""

@@ -1,1 +1,1 @@
-"""Pure functions on arrays. Nothing here knows of files or SQL."""
+"""From pictures to features: the extractors and their models."""

@@ -69,9 +69,12 @@ def test_a_located_unknown_is_wrong_and_a_share_of_nothing_is_none():
     assert figures.recall_1 is figures.recognition_rate is figures.within_1km is figures.median_error_m is None
 
 
-def test_names_decide_before_distance():
-    query = Query(path=Path("query.jpg"), accepted=frozenset("ab"), position=north(0))
-    assert query.accepts(Whereabouts(place="b", latitude=50, longitude=50))
+@pytest.mark.parametrize(("tolerance_m", "furthest_m"), [(25, 300), (500, 500)])
+def test_names_decide_unless_the_positions_are_far_apart(tolerance_m, furthest_m):
+    query = Query(path=Path("query.jpg"), accepted=frozenset("ab"), position=north(0), tolerance_m=tolerance_m)
+    for metres, right in ((furthest_m - 1, True), (furthest_m + 1, False)):
+        assert query.accepts(Whereabouts(place="b", latitude=north(metres).latitude, longitude=20)) == right
+    assert query.accepts(Whereabouts(place="b"))
     assert not query.accepts(Whereabouts(place="c", latitude=10, longitude=20))
     assert query.accepts(Whereabouts(latitude=10, longitude=20))
 
