@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from placeprint import Answer, Area, Library, Position, Search
+from placeprint import Answer, Area, Library, Position, Search, explanation
 from placeprint.commands.locate import print_answers
 from placeprint.gazetteer import CREDIT
 from placeprint.geotagging import geotag, write_report
@@ -81,3 +81,12 @@ def test_an_area_in_a_table_and_in_csv_after_the_released_columns(capsys):
         "area_radius_m": "12000.0",
         "area_name": "Kyoto",
     }
+
+
+def test_the_explanation_is_headed_by_the_town(library, town, monkeypatch):
+    data = (town / "queries/11.jpg").read_bytes()
+    library.add_bytes(data, "lund.jpg", position=Position(55.698, 13.195))
+    drawn, draw = [], explanation.text_strips
+    monkeypatch.setattr(explanation, "text_strips", lambda text, *rest: drawn.append(text) or draw(text, *rest))
+    explanation.explain(library, data).sheet()
+    assert (drawn[0], drawn[-1]) == ("55.69800, 13.19500 (Lund, Sweden)", CREDIT)

@@ -13,7 +13,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.props import van, with_prop
 from placeprint import Position
+from placeprint.client import Client
 from placeprint.demo.scenes import render_scene, scene_name
+from placeprint.gazetteer import CREDIT
 from support.server import TOKEN, running, serve_command, serving
 from support.town import jpeg_of
 
@@ -178,3 +180,16 @@ def test_another_site_cannot_embed_frame_read_or_change_the_library(page, librar
         assert page.frames[1].locator("#map").count() == 0
     assert library.status().photos == 12
     page.faults.clear()  # The browser reports the frame that it refused.
+
+
+def test_the_page_names_the_town_and_gives_its_credit(page, library, town):
+    photo = town / "queries/11.jpg"
+    library.add_bytes(photo.read_bytes(), "lund.jpg", position=Position(55.698, 13.195))
+    with serving(library) as url:
+        page.goto(f"{url}/#token={TOKEN}")
+        expect(page.locator("#library")).to_contain_text("13 photos")
+        page.set_input_files("#file", photo)
+        expect(page.locator("#town")).to_have_text("Lund, Sweden")
+        expect(page.locator("#town-credit")).to_have_text(CREDIT, use_inner_text=True)
+        with Client(url, TOKEN) as client:
+            assert client.locate(photo).locality == "Lund, Sweden"

@@ -216,6 +216,7 @@ def test_the_views_and_the_cookbook_give_the_same_rows(distributed, town_url):
         query(url, "CREATE TABLE favourites AS SELECT path, 'lovely' AS note FROM placeprint.photos WHERE id = 1")
     for statement in [
         *cookbook().values(),
+        "SELECT * FROM placeprint.library_places",
         "SELECT * FROM placeprint.library_phrases WHERE photo_id = 2",
         "SELECT * FROM placeprint.similar_photos(2)",
         "SELECT * FROM placeprint.look_alikes(2)",
