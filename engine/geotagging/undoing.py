@@ -11,7 +11,8 @@ from ..library.library import Paths, path_list
 from ..photos import names
 from ..photos.discover import Failed, Found, PassedOver, Reason, absolute, discover
 from ..photos.files import cause
-from ..sidecars.saving import estimate_of, own_sidecars, tags_inside, undo_sidecar
+from ..sidecars.pairs import tags_inside
+from ..sidecars.saving import estimate_of, own_sidecars, undo_sidecar
 from .sidecars import Change, SidecarSummary
 
 _INSIDE = "an estimate was copied into the photo, and placeprint never changes a photo"

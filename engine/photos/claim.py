@@ -16,7 +16,8 @@ _ROUNDING_M = 25.0
 _RANGE_ERROR_M = 5.0
 _CELL_M = 2000.0
 
-VIDEO_CLOCK = " (video)"
+# They follow a camera's name, so that such times are never taken for those of its own clock.
+VIDEO_CLOCK, TAKEOUT_CLOCK = " (video)", " (Takeout)"
 
 
 @dataclass(frozen=True, kw_only=True)

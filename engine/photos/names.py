@@ -64,11 +64,14 @@ def library_package(path: Path) -> Path | None:
 
 def xmp_sidecars(photo: Path, exists: Exists) -> tuple[Path, ...]:
     """Those of `photo.jpg.xmp` and `photo.xmp` that exist, in that order."""
-    # `photo.png.xmp` belongs to `photo.png`, not to `photo.png.jpg`.
-    converted = Path(photo.stem).suffix.lower() in MEDIA_SUFFIXES
-    bases = [photo.name] if converted or not photo.suffix else [photo.name, photo.stem]
+    bases = [photo.name] if is_converted(photo) or not photo.suffix else [photo.name, photo.stem]
     names = (next(filter(exists, (f"{base}.xmp", f"{base}.XMP")), None) for base in bases)
     return tuple(photo.with_name(name) for name in names if name)
+
+
+def is_converted(photo: Path) -> bool:
+    """`photo.png.xmp` belongs to `photo.png`, not to `photo.png.jpg`."""
+    return Path(photo.stem).suffix.lower() in MEDIA_SUFFIXES
 
 
 def has_namesake(photo: Path) -> bool:

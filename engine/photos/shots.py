@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Protocol
 
-from .claim import VIDEO_CLOCK
+from .claim import TAKEOUT_CLOCK, VIDEO_CLOCK
 
 SAME_SHOT = timedelta(seconds=2)
 # The video of a Live Photo or a motion photo starts up to this long before its picture.
@@ -59,4 +59,4 @@ def has_other_camera(one: Shot, other: Shot) -> bool:
 def _words(camera: str) -> set[str]:
     # A phone that gives no name in its videos is called after its system.
     is_unnamed = camera.startswith("Android") and camera.endswith(VIDEO_CLOCK)
-    return set() if is_unnamed else set(camera.removesuffix(VIDEO_CLOCK).lower().split())
+    return set() if is_unnamed else set(camera.removesuffix(VIDEO_CLOCK).removesuffix(TAKEOUT_CLOCK).lower().split())

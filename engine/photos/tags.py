@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.earth import Position
 from ..core.errors import PhotoError
 from . import names
-from .claim import Claim, first_timed, is_same_position, merged
+from .claim import TAKEOUT_CLOCK, Claim, first_timed, is_same_position, merged
 from .discover import Found
 from .doubts import doubt, staleness, without_leftovers
 from .files import MAX_SIDECAR_BYTES, read_file
@@ -37,7 +37,7 @@ class Tags:
     utc_offset: timedelta | None = None  # how far that clock was ahead of UTC, if the photo says
     in_utc: bool = False  # the time is known in UTC only: `utc_offset` is 0, whatever zone the camera's clock showed
     fix_time: datetime | None = None  # naive, in UTC: the GPS date and time, unless the fix is stale
-    camera: str | None = None  # ends in "(video)" if the time may not be by the clock of that camera's photos
+    camera: str | None = None  # ends in "(video)" or "(Takeout)" if the time may not be by its photos' clock
     content_id: str | None = None  # that Apple gives to both files of a Live Photo
     estimated: bool = False  # the only position is placeprint's own estimate, so `position` is None
     problem: str | None = None  # why a position was left out; a later source may still have given one
@@ -94,8 +94,10 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
     copies = [claim for claim in measured if chosen and is_same_position(claim.position, chosen.claim.position)]
     fixes = [claim for claim in camera_first if claim.fix.moment(None)]
     fix_time = fixes[0].fix.moment(timed.taken_at) if fixes and not staleness(fixes[0], timed) else None
+    camera = next((claim.camera for claim in camera_first if claim.camera), None)
     if not (timed.taken_at or timed.day):
         timed = first_timed(source.claim for source in beside)
+        camera = camera + TAKEOUT_CLOCK if camera and timed.taken_at else camera
     return Tags(
         position=chosen.claim.position if chosen else None,
         source=chosen.kind if chosen else None,
@@ -105,7 +107,7 @@ def read_tags(found: Found, data: bytes | None = None, *, estimates: Collection[
         utc_offset=timed.utc_offset,
         in_utc=timed.in_utc,
         fix_time=fix_time,
-        camera=next((claim.camera for claim in camera_first if claim.camera), None),
+        camera=camera,
         content_id=exif.content_id,
         estimated=not measured and any(source.claim.position for source in sources),
         problem="; ".join(problems) or None,

@@ -1,9 +1,10 @@
 """Writes estimates to XMP sidecars, and takes them back. The photo itself is only ever read."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ..core import safe_writer
@@ -15,9 +16,10 @@ from ..photos.discover import Found
 from ..photos.files import MAX_SIDECAR_BYTES, cause, read_file
 from ..photos.marks import ESTIMATE_MARK
 from ..photos.namesakes import named_kind, shared_claim
-from ..photos.tags import Tags, read_tags
+from ..photos.tags import read_tags
 from ..photos.xmp import parse_packet, xmp_claim
 from .estimate_xmp import SavedEstimate, estimate_in, with_estimate, without_estimate
+from .pairs import check_fits_companions, has_rival, tags_inside, takes_stem_sidecar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,25 +47,35 @@ def check_may_estimate(photo: Path) -> None:
 
 
 def write_estimate(photo: Path, position: Position, *, radius_m: float, confidence: float, evidence: str) -> Path:
-    """Save an estimate, in place of any earlier one, and return the sidecar that holds it."""
+    """Save an estimate, in place of any earlier one, and return the sidecar that holds it: the first, if two do."""
     check_may_estimate(photo)
-    own = tags_inside(photo)
+    check_fits_companions(photo, position, radius_m)
     existing = _sidecars(photo)
-    sidecar = _sidecar_to_write(photo, existing)
+    sidecars = _sidecars_to_write(photo, existing)
+    edit = partial(
+        with_estimate,
+        position=position,
+        radius_m=radius_m,
+        confidence=confidence,
+        evidence=evidence,
+        own_time=_time_to_repeat(photo),
+    )
+    for sidecar in sidecars:
+        _write(sidecar, photo, existing, edit)
+    if photo.suffix.lower() in names.RAW_SUFFIXES and len(existing) > len(sidecars):
+        # Its `photo.xmp` has come to be shared since an earlier estimate went there.
+        for outdated in filter(estimate_of, set(own_sidecars(photo)) - set(sidecars)):
+            undo_sidecar(outdated, photo)
+    return sidecars[0]
+
+
+def _write(sidecar: Path, photo: Path, existing: list[Path], edit: Callable[..., bytes]) -> None:
     with _about(sidecar), safe_writer.draft_of(sidecar) as draft:
         created = not os.path.lexists(sidecar)
         # Programs read one sidecar only, so a new one starts as a copy of the shared one that it will hide.
         source = sidecar if not created else existing[0] if existing else None
         before = read_file(source, MAX_SIDECAR_BYTES) if source else None
-        after = with_estimate(
-            before,
-            position,
-            radius_m=radius_m,
-            confidence=confidence,
-            evidence=evidence,
-            own_time=Claim(taken_at=own.taken_at, utc_offset=own.utc_offset),
-            created=created,
-        )
+        after = edit(before, created=created)
         if created or after != before:
             _check_may_change(sidecar, None if created else before)
             draft.file.write(after)
@@ -72,12 +84,14 @@ def write_estimate(photo: Path, position: Position, *, radius_m: float, confiden
                 draft.publish(replace(access, owner=photo.stat().st_uid))
             else:
                 draft.publish_as_edit()
-    return sidecar
 
 
-def tags_inside(photo: Path) -> Tags:
-    """What the photo itself says, without the files beside it."""
-    return read_tags(Found(path=photo, sidecars=(), takeout=()))
+def _time_to_repeat(photo: Path) -> Claim:
+    """Photo managers show a sidecar's time as local time, which a video's time may not be."""
+    own = tags_inside(photo)
+    if own.in_utc or (photo.suffix.lower() in names.VIDEO_SUFFIXES and own.utc_offset is None):
+        return Claim()
+    return Claim(taken_at=own.taken_at, utc_offset=own.utc_offset)
 
 
 def saved_estimate(photo: Path) -> SavedEstimate | None:
@@ -93,7 +107,7 @@ def estimate_of(sidecar: Path) -> SavedEstimate | None:
 
 def own_sidecars(photo: Path) -> list[Path]:
     """The photo's sidecars, without a `photo.xmp` whose estimate may have been made for a namesake."""
-    return [each for each in _sidecars(photo) if each.stem == photo.name or not _has_rival(photo)]
+    return [each for each in _sidecars(photo) if each.stem == photo.name or not has_rival(photo)]
 
 
 def undo_estimate(photo: Path) -> bool:
@@ -156,25 +170,25 @@ def _is_anothers(sidecar: Path, photo: Path) -> bool:
         packet, tags = parse_packet(read_file(sidecar, MAX_SIDECAR_BYTES)), tags_inside(photo)
     except PhotoError:
         return False
-    own = Claim(position=tags.position, taken_at=tags.taken_at, camera=tags.camera)
+    own = Claim(position=tags.position, camera=tags.camera, content_id=tags.content_id).with_time(
+        Claim(taken_at=tags.taken_at, utc_offset=tags.utc_offset, in_utc=tags.in_utc)
+    )
     named_another = named_kind(packet) not in (None, names.kind_of(photo.suffix))
     return named_another or shared_claim(photo, own, packet) != xmp_claim(packet)
 
 
-def _has_rival(photo: Path) -> bool:
-    """Whether a namesake is a photo without a position, as one that got an estimate is."""
-    for other in names.namesakes(photo, names.beside(photo)):
-        with suppress(PhotoError):
-            if other.suffix.lower() in names.PHOTO_SUFFIXES and tags_inside(other).position is None:
-                return True
-    return False
-
-
-def _sidecar_to_write(photo: Path, existing: list[Path]) -> Path:
-    """`photo.jpg.xmp`, unless there is only a `photo.xmp` and no other file shares it."""
+def _sidecars_to_write(photo: Path, existing: list[Path]) -> list[Path]:
+    """`photo.jpg.xmp`, unless there is only a `photo.xmp` and no other file shares it. A raw file may take both."""
+    full = photo.with_name(f"{photo.name}.xmp")
+    if takes_stem_sidecar(photo):
+        # The sidecars that it has show which programs are in use.
+        if existing:
+            return existing
+        if not names.xmp_sidecars(photo, names.beside(photo)) and not names.is_converted(photo):
+            return [full, photo.with_suffix(".xmp")]
     if existing and (existing[0].stem == photo.name or not names.has_namesake(photo)):
-        return existing[0]
-    return photo.with_name(f"{photo.name}.xmp")
+        return existing[:1]
+    return [full]
 
 
 def _check_may_change(sidecar: Path, expected: bytes | None) -> None:

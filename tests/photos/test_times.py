@@ -147,8 +147,9 @@ def test_the_time_of_the_fix(tmp_path, taken, day, hour, expected):
     ],
 )
 def test_takeout_gives_a_time_in_utc_to_a_photo_without_one(tmp_path, original, uploaded, expected):
-    photo = photo_with(tmp_path, shot={ORIGINAL: original})
+    photo = photo_with(tmp_path, main={272: "One"}, shot={ORIGINAL: original})
     times = {"photoTakenTime": {"timestamp": "1558703047"}, "creationTime": {"timestamp": str(uploaded)}}
     photo.with_suffix(".json").write_text(json.dumps(json.loads(takeout_json("photo.jpg")) | times))
     tags = tags_of(photo)
     assert (tags.taken_at, tags.utc_offset, tags.in_utc) == expected
+    assert tags.camera == ("One (Takeout)" if tags.in_utc else "One")

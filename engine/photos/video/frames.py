@@ -2,10 +2,12 @@
 
 import io
 import os
+import shutil
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import cv2
 from PIL import Image
@@ -25,23 +27,34 @@ _opening = threading.Lock()
 
 
 def open_video(file: BinaryIO, cleanup: ExitStack) -> tuple[Image.Image, Parts]:
-    # It must outlast the capture, which lets go of it without holding the interpreter's lock.
-    stream = cleanup.enter_context(_Stream(file))
-    with _confined(container_of(stream.read(HEAD_BYTES)) or ""):
-        stream.seek(0)
-        capture = cv2.VideoCapture(stream, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])  # type: ignore[call-overload]
+    container = container_of(file.read(HEAD_BYTES)) or ""
+    descriptor = _descriptor(file, cleanup)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    with _confined(container, descriptor):
+        capture = cv2.VideoCapture("fd:", cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
     cleanup.callback(capture.release)
     size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
 
     def decode() -> Image.Image:
         frame = _first_with_detail(capture)
-        if frame is None or stream.error:
-            raise stream.error or PhotoError(_NO_FRAME)
+        if frame is None:
+            raise PhotoError(_NO_FRAME)
         return Image.fromarray(cv2.cvtColor(_with_square_pixels(frame, capture), cv2.COLOR_BGR2RGB))
 
     if not capture.isOpened() or min(size) < 1:
-        raise stream.error or PhotoError(_NO_FRAME)
+        raise PhotoError(_NO_FRAME)
     return Deferred(size, decode), Parts()
+
+
+def _descriptor(file: BinaryIO, cleanup: ExitStack) -> int:
+    """OpenCV's own reader of Python's streams cannot seek beyond 2 GB, and crashes on an exception."""
+    if not isinstance(file, io.BytesIO):
+        return file.fileno()
+    copy = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.seek(0)
+    shutil.copyfileobj(file, copy)
+    copy.flush()
+    return copy.fileno()
 
 
 def _first_with_detail(capture: cv2.VideoCapture) -> cv2.typing.MatLike | None:
@@ -73,12 +86,12 @@ def _with_square_pixels(frame: cv2.typing.MatLike, capture: cv2.VideoCapture) ->
 
 
 @contextmanager
-def _confined(container: str) -> Iterator[None]:
-    """Holds FFmpeg to one demuxer and no protocol, so that it follows no playlist or reference to a file or a host.
+def _confined(container: str, descriptor: int) -> Iterator[None]:
+    """Holds FFmpeg to one demuxer and one open file, so that it follows no playlist or reference to a file or host.
 
     OpenCV takes these options from the environment alone. The program's own values are put back.
     """
-    options = f"input_format;{container}|format_whitelist;{container}|protocol_whitelist;none"
+    options = f"input_format;{container}|format_whitelist;{container}|protocol_whitelist;fd|fd;{descriptor}"
     settings = {"OPENCV_FFMPEG_CAPTURE_OPTIONS": options, "OPENCV_FFMPEG_LOGLEVEL": "-8"}
     with _opening:
         before = {name: os.environ[name] for name in settings if name in os.environ}
@@ -92,25 +105,3 @@ def _confined(container: str) -> Iterator[None]:
             for name in settings.keys() - before.keys():
                 del os.environ[name]
             os.environ.update(before)
-
-
-class _Stream(io.BufferedIOBase):
-    """The file as FFmpeg reads it. An exception would crash OpenCV, so it is kept for later, even Ctrl-C."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.error: BaseException | None = None
-        file.seek(0)
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        try:
-            return self._file.read(-1 if size is None else size)
-        except BaseException as error:
-            self.error = error
-            return b""
-
-    def seek(self, offset: int, whence: Any = io.SEEK_SET, /) -> int:
-        try:
-            return self._file.seek(offset, whence)
-        except OSError, ValueError, OverflowError:
-            return -1
