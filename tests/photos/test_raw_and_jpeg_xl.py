@@ -125,7 +125,7 @@ def test_a_jpeg_that_was_packed_into_jpeg_xl_is_upright_and_keeps_its_tags(tmp_p
     from pillow_jxl import Encoder
 
     jpeg = encode(exif=b"Exif\0\0" + tiff(camera_tags(SANTIAGO, orientation=orientation)))
-    data = bytes(Encoder(mode="RGB", use_container=True)(jpeg, 96, 64, jpeg_encode=True))
+    data = bytes(Encoder(mode="RGB", quality=90, use_container=True)(jpeg, 96, 64, jpeg_encode=True))
     assert decode(data).shape == shown(orientation).shape and corners(decode(data)) == corners(shown(orientation))
     assert tags_of(put(tmp_path / "photo.jxl", data)) == TAGGED
 
