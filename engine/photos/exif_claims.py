@@ -74,7 +74,11 @@ def directories_claim(main: Mapping[int, Value], gps: Mapping[int, Value]) -> Cl
     return Claim(
         position=position,
         error_m=stated_error(_number(gps.get(GPS.GPSHPositioningError)), _number(gps.get(GPS.GPSDOP)), method),
-        fix=Fix.of(f"{text_of(gps.get(GPS.GPSDateStamp))} {_fix_time(gps)}", text_of(gps.get(GPS.GPSMapDatum))),
+        fix=Fix.of(
+            f"{text_of(gps.get(GPS.GPSDateStamp))} {_fix_time(gps)}",
+            text_of(gps.get(GPS.GPSMapDatum)),
+            text_of(main.get(Base.BodySerialNumber)),
+        ),
         problem=problem,
         marks=(method,),
         camera=camera_name(*(text_of(main.get(tag)) for tag in _CAMERA)),

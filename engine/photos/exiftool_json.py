@@ -35,7 +35,11 @@ def exiftool_claim(photo: Path, path: Path, content: object) -> Claim | None:
     return Claim(
         position=position,
         error_m=stated_error(parse_number(text("GPSHPositioningError")), parse_number(text("GPSDOP")), method),
-        fix=Fix.of(text("GPSDateTime") or f"{text('GPSDateStamp')} {text('GPSTimeStamp')}", text("GPSMapDatum")),
+        fix=Fix.of(
+            text("GPSDateTime") or f"{text('GPSDateStamp')} {text('GPSTimeStamp')}",
+            text("GPSMapDatum"),
+            text("SerialNumber"),
+        ),
         problem=problem,
         marks=(method, text("Estimates")),
         camera=camera_name(text("Make"), text("Model"), text("SerialNumber")),

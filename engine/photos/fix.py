@@ -33,9 +33,10 @@ class Fix:
     day: date | None = None  # in UTC
     time_of_day: time | None = None
     datum: str = ""
+    clock_drifts: bool = False  # the photo's clock is set by hand. Cameras state a serial number, and phones do not
 
     @classmethod
-    def of(cls, stamp: str, datum: str) -> Fix:
+    def of(cls, stamp: str, datum: str, serial: str = "") -> Fix:
         """`stamp` holds a date, a time of day, or both. What is garbled or unset is not used."""
         day = time_of_day = None
         with suppress(ValueError):
@@ -45,7 +46,8 @@ class Fix:
                 time_of_day = time(int(at[1]), int(at[2]), int(at[3] or 0))
         if day and day.year < _FIRST_YEAR:
             return cls(datum=datum)
-        return cls(day=day, time_of_day=None if time_of_day == time.min else time_of_day, datum=datum)
+        time_of_day = None if time_of_day == time.min else time_of_day
+        return cls(day=day, time_of_day=time_of_day, datum=datum, clock_drifts=bool(serial))
 
     def moment(self, taken_at: datetime | None) -> datetime | None:
         """The fix's date and time in UTC. The photo's own time mends the two slips that receivers make in the date."""
@@ -76,7 +78,7 @@ class Fix:
             age = lead - utc_offset
             # Some cameras stamp a fix with the local time or the local date, and some are not told of summer time.
             slips = [_HOUR, -utc_offset, *([_DAY] if self.day == taken_at.date() else [])]
-            sound = any(abs(age - slip) <= 2 * _MINUTE for slip in slips)
+            sound = any(abs(age - slip) <= (_DRIFT if self.clock_drifts else 2 * _MINUTE) for slip in slips)
         else:
             # The clock shows the time of this place, or still that of any zone that the camera came from.
             age = lead - longitude / 15 * _HOUR - _AHEAD_OF_THE_SUN

@@ -59,7 +59,7 @@ FORMATS = {
     "TIFF": Format(_still(TiffImagePlugin.TiffImageFile, tiff_parts), 10, 210_000_000),
     "HEIC": Format(_still(HeifImageFile), 10, 210_000_000),
     "AVIF": Format(_still(AvifImagePlugin.AvifImageFile), 10, 210_000_000),
-    "JPEG XL": Format(_still(jpeg_xl.open_jpeg_xl, jpeg_xl.jpeg_xl_parts), 30, 70_000_000),
+    "JPEG XL": Format(_still(jpeg_xl.open_jpeg_xl, jpeg_xl.jpeg_xl_parts), 20, 130_000_000),
     RAW: Format(open_raw, 10, 210_000_000),
     VIDEO: Format(_video, 40, 60_000_000),
 }

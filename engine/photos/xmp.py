@@ -141,7 +141,7 @@ def xmp_claim(packet: Packet) -> Claim:
     return Claim(
         position=position,
         error_m=stated_error(_error(packet), parse_number(packet.first(EXIF + "GPSDOP")), "".join(method)),
-        fix=Fix.of(stamp, packet.first(EXIF + "GPSMapDatum")),
+        fix=Fix.of(stamp, packet.first(EXIF + "GPSMapDatum"), serial),
         problem=problem,
         marks=(*method, *packet.values(PLACEPRINT + "Estimates")),
         camera=camera_name(packet.first(_TIFF + "Make"), packet.first(_TIFF + "Model"), serial),

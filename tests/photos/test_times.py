@@ -153,3 +153,10 @@ def test_takeout_gives_a_time_in_utc_to_a_photo_without_one(tmp_path, original, 
     tags = tags_of(photo)
     assert (tags.taken_at, tags.utc_offset, tags.in_utc) == expected
     assert tags.camera == ("One (Takeout)" if tags.in_utc else "One")
+
+
+@pytest.mark.parametrize(("serial", "minute", "kept"), [("77", 9, True), ("", 9, False), ("77", 24, False)])
+def test_a_cameras_clock_may_both_drift_and_miss_summer_time(tmp_path, serial, minute, kept):
+    shot = {ORIGINAL: "2019:05:24 15:04:07", ORIGINAL_ZONE: "+02:00", 42033: serial}
+    gps = gps_tags(55, 13) | {7: rationals(12, minute, 0), 29: "2019:05:24"}
+    assert bool(tags_of(photo_with(tmp_path, gps=gps, shot=shot)).position) == kept
