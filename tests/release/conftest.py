@@ -9,14 +9,22 @@ from placeprint.store.connection import Database
 
 
 @pytest.fixture(scope="session")
-def release_template(create_database):
-    url = create_database()
-    Database.open(url).close()
+def load_release():
+    """`load_release(target)` puts the release's library at a URL or in a folder."""
     dump = lzma.decompress(Path(__file__).with_name("library.sql.xz").read_bytes()).decode()
-    # Only psql knows the commands with a backslash, and only PostgreSQL 17 and later know that timeout.
-    with psycopg.connect(url) as connection:
-        connection.execute(re.sub(r"^(\\|SET transaction_timeout).*", "", dump, flags=re.MULTILINE))
-    return url
+
+    def load(target):
+        with Database.open(target) as database, psycopg.connect(database.url) as connection:
+            # Only psql knows the commands with a backslash, and only PostgreSQL 17 and later know that timeout.
+            connection.execute(re.sub(r"^(\\|SET transaction_timeout).*", "", dump, flags=re.MULTILINE))
+        return target
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def release_template(create_database, load_release):
+    return load_release(create_database())
 
 
 @pytest.fixture
