@@ -143,7 +143,8 @@ def test_only_an_earlier_backup_is_replaced(saved, town, town_url, tmp_path):
         before = kept.read_bytes()
         assert "is no placeprint backup" in run(town_url, "db", "backup", kept, "--replace", status=1).stderr
         assert kept.read_bytes() == before
-    assert "12 photos" in run(town_url, "db", "backup", shutil.copy(RELEASED, tmp_path), "--replace").stderr
+    run(town_url, "db", "restore", RELEASED, "--replace")
+    assert "10 photos written" in run(town_url, "db", "backup", shutil.copy(RELEASED, tmp_path), "--replace").stderr
 
 
 def test_an_old_backup_keeps_the_users_objects_and_a_failed_one_the_library(library, town_url):
