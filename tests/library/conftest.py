@@ -1,5 +1,6 @@
 """Most of these tests add the same few files many times, so the features of each content are extracted once."""
 
+import os
 from functools import cache
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from placeprint import Library
 from placeprint.store.admin.health import check_library
 from placeprint.vision.extractor import describe_photo
+from support.databases import query
 
 describe_once = cache(describe_photo)
 
@@ -34,6 +36,21 @@ def empty_template(create_database):
 @pytest.fixture
 def empty_url(create_database, empty_template, described):
     return create_database(empty_template)
+
+
+@pytest.fixture
+def url_on(request):
+    """`url_on("one node")` or `url_on("citus")` is the URL of a database without photos."""
+
+    def url_on(server):
+        if server == "one node":
+            return request.getfixturevalue("empty_url")
+        if not (url := os.environ.get("PLACEPRINT_TEST_CITUS")):
+            pytest.skip("PLACEPRINT_TEST_CITUS names no cluster")
+        query(url, "DROP SCHEMA IF EXISTS placeprint CASCADE")
+        return url
+
+    return url_on
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """A library holds features of two versions, and `db reextract` upgrades those whose files are present."""
 
-import os
 import shutil
 from dataclasses import replace
 from functools import cache
@@ -32,14 +31,9 @@ def older_features(data, extractor):
 
 
 @pytest.fixture(params=["one node"])
-def aged(request, tmp_path, monkeypatch):
+def aged(request, url_on, tmp_path, monkeypatch):
     """Version 1 made places 0 to 3, an upload and a query, and version 2 made place 5. It must end healthy."""
-    if request.param == "one node":
-        url = request.getfixturevalue("empty_url")
-    elif url := os.environ.get("PLACEPRINT_TEST_CITUS"):
-        query(url, "DROP SCHEMA IF EXISTS placeprint CASCADE")
-    else:
-        pytest.skip("PLACEPRINT_TEST_CITUS names no cluster")
+    url = url_on(request.param)
     with Library.open(url) as library:
         if request.param == "citus":
             distribute(library.database)

@@ -1,6 +1,5 @@
 """Retraining and merging beside adds and removals, and the disk space that they give back. On Citus too, if given."""
 
-import os
 import threading
 import uuid
 
@@ -26,14 +25,9 @@ PHOTO_BYTES = 100_000  # A photo takes more than this, beside what even an empty
 
 
 @pytest.fixture(params=["one node", "citus"])
-def shelf(request, described, tmp_path, monkeypatch):
+def shelf(request, url_on, described, tmp_path, monkeypatch):
     """A library of places 0 to 7, with ids 1 to 8. A wait for a lock is an error, and it must end healthy."""
-    if request.param == "one node":
-        url = request.getfixturevalue("empty_url")
-    elif url := os.environ.get("PLACEPRINT_TEST_CITUS"):
-        query(url, "DROP SCHEMA IF EXISTS placeprint CASCADE")
-    else:
-        pytest.skip("PLACEPRINT_TEST_CITUS names no cluster")
+    url = url_on(request.param)
     monkeypatch.setenv("PGOPTIONS", "-c lock_timeout=20s")
     with Library.open(url) as library:
         if request.param == "citus":
