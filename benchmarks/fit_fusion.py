@@ -1,6 +1,7 @@
 """Fits the default method's weights on albums, streets and landmarks, and prints the tables of docs/methods.md."""
 
 import json
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -8,6 +9,8 @@ from pathlib import Path
 from unittest import mock
 
 import click
+import numpy as np
+from numpy.typing import NDArray
 
 from placeprint.core.safe_writer import anything, check_destination, new_file
 from placeprint.evaluation.truth import Query
@@ -15,14 +18,26 @@ from placeprint.search import ranking
 from placeprint.search.weights import Weights, fitted_weights
 from placeprint.vision.priors import Priors
 
+from .fitting.pictures import write_pictures
 from .fitting.priors import examples_of, fit_priors
-from .fitting.splits import Kind, Shot, Split, album_splits, filled, folder_split, rendered_split, shots_in
+from .fitting.splits import (
+    Kind,
+    Shot,
+    Split,
+    album_splits,
+    filled,
+    folder_split,
+    rendered_split,
+    shots_in,
+    track_splits,
+)
 from .fitting.tables import COLUMNS, Judged, all_stays, calibration_rows, judged, summary_row
-from .fitting.trials import Trial, narrowed, run_trials
+from .fitting.trials import Setting, Trial, narrowed, run_trials
 from .fitting.weights import WITH_MODEL, WITHOUT_MODEL, fit, measure
 from .photo_set import DEFAULT_FOLDER
 
 _SHIPPED = Path(__file__).parents[1] / "engine" / "search"
+_TRIALS = "trials.pickle"
 _FILES = ("weights.json", "priors.json")
 
 
@@ -31,6 +46,7 @@ class Study:
     priors: Priors  # fitted on all photos
     trials: list[Trial]  # an album's are run with priors that were fitted without it
     without_model: list[Trial]
+    embeddings: dict[Path, NDArray[np.float32]]  # of the albums' photos
 
 
 def run_study(splits: Sequence[Split], boxes: Path, work: Path) -> Study:
@@ -53,7 +69,9 @@ def run_study(splits: Sequence[Split], boxes: Path, work: Path) -> Study:
             weights = replace(fitted_weights(with_model=True), priors=held_out.get(split.name, priors))
             trials += run_trials(split, library, shots, weights)
             without_model += run_trials(split, library, shots, fitted_weights(with_model=False), with_model=False)
-    return Study(priors=priors, trials=trials + narrowed(trials), without_model=without_model + narrowed(without_model))
+    in_albums = {each.path for s in splits if s.kind == Kind.ALBUM for each in (*s.library, *s.queries)}
+    embeddings = {path: look.embedding for path in sorted(in_albums) if (look := shots[path].features.appearance)}
+    return Study(priors=priors, trials=trials, without_model=without_model, embeddings=embeddings)
 
 
 def held_out(trials: Sequence[Trial], group: Callable[[Trial], str | None]) -> tuple[Weights, Judged]:
@@ -99,7 +117,10 @@ def write_weights(folder: Path, priors: Priors, **parts: Weights) -> None:
 @click.option("--rendered", default=60, show_default=True, help="How many places the rendered library has.")
 @click.option("--work", type=Path, required=True, help="A folder for its libraries. A later run reuses them.")
 @click.option("--out", type=Path, default=_SHIPPED, help="Where the weights go. Default: into the package.")
-def main(albums: Path, streets: Path, landmarks: Path, boxes: Path, rendered: int, work: Path, out: Path) -> None:
+@click.option("--same-trials", is_flag=True, help="Fit on the last run's trials, as when only the cues have changed.")
+def main(
+    albums: Path, streets: Path, landmarks: Path, boxes: Path, rendered: int, work: Path, out: Path, same_trials: bool
+) -> None:
     for name in _FILES:
         check_destination(out / name, replaces=anything)
     splits = [
@@ -107,17 +128,26 @@ def main(albums: Path, streets: Path, landmarks: Path, boxes: Path, rendered: in
         folder_split(streets, Kind.STREETS),
         folder_split(landmarks, Kind.LANDMARKS),
         rendered_split(work / "rendered", rendered),
+        *track_splits(albums),
     ]
-    study = run_study(splits, boxes, work)
-    weights, results = held_out(study.trials, album_of)
-    plain = fit(measure(study.without_model), WITHOUT_MODEL, weights)
+    if not same_trials:
+        study = run_study(splits, boxes, work)
+        (work / _TRIALS).write_bytes(pickle.dumps(vars(study)))
+    else:
+        study = Study(**pickle.loads((work / _TRIALS).read_bytes()))
+    trials, without_model = (each + narrowed(each) for each in (study.trials, study.without_model))
+    weights, results = held_out(trials, album_of)
+    # Strangers are asked both ways round, and the benchmark's own way comes first.
+    guesses = {t.query.path: result.guess for t, result in reversed(results) if t.setting == Setting.WHOLE}
+    write_pictures(work, study.embeddings, guesses)
+    plain = fit(measure(without_model), WITHOUT_MODEL, weights)
     click.echo("| | " + " | ".join(COLUMNS) + " |")
     click.echo(summary_row("each album held out", results))
-    by_set = held_out(study.trials, lambda trial: album_of(trial) or trial.query.set_name or None)[1]
+    by_set = held_out(trials, lambda trial: album_of(trial) or trial.query.set_name or None)[1]
     click.echo(summary_row("each album and set held out", by_set))
-    for row in ablations(study.trials):
+    for row in ablations(trials):
         click.echo(row)
-    click.echo(summary_row("without the model", judged(study.without_model, plain)))
+    click.echo(summary_row("without the model", judged(without_model, plain)))
     click.echo("\n| confidence | albums | streets | landmarks |")
     click.echo("\n".join(calibration_rows(results)))
     write_weights(out, study.priors, with_model=weights, without_model=plain)

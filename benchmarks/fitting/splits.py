@@ -38,7 +38,7 @@ class Split:
     kind: Kind
     library: list[Query]  # each with its one place, if it has any
     queries: list[Query]  # their tolerance is how far off a located answer may be
-    swapped: bool = False  # an album's hidden photos are the library
+    swapped: bool = False  # an album is split otherwise than in the benchmark that the tables report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,19 +58,29 @@ def album_splits(folder: Path) -> list[Split]:
     """Each album both ways round. lost-fix/ALBUM and elsewhere/ALBUM hold photos/, and the hidden ones' truth.csv."""
     splits = []
     for album in sorted((folder / "lost-fix").iterdir()):
-        found = (each for each in discover([album / "photos"]) if isinstance(each, Found))
-        tagged = [
-            Query(path=each.path, position=position, tolerance_m=WIDEST_RADIUS_M)
-            for each in found
-            if (position := read_tags(each).position)
-        ]
-        hidden = hidden_photos(album)
+        tagged, hidden = _tagged(album), hidden_photos(album)
         strangers = [replace(each, set_name=ELSEWHERE) for each in hidden_photos(folder / ELSEWHERE / album.name)]
         splits += [
             Split(name=album.name, kind=Kind.ALBUM, library=tagged, queries=hidden + strangers),
             Split(name=album.name, kind=Kind.ALBUM, library=hidden, queries=tagged + strangers, swapped=True),
         ]
     return splits
+
+
+def track_splits(folder: Path) -> list[Split]:
+    """The albums that have tracks, in which fewer photos are tagged."""
+    return [
+        Split(name=album.name, kind=Kind.ALBUM, library=_tagged(album), queries=hidden_photos(album), swapped=True)
+        for album in sorted((folder / "track").glob("*"))
+    ]
+
+
+def _tagged(album: Path) -> list[Query]:
+    found = (each for each in discover([album / "photos"]) if isinstance(each, Found))
+    positions = ((each.path, read_tags(each).position) for each in found)
+    return [
+        Query(path=path, position=position, tolerance_m=WIDEST_RADIUS_M) for path, position in positions if position
+    ]
 
 
 def rendered_split(folder: Path, places: int) -> Split:

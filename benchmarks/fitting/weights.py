@@ -2,12 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
 from placeprint.core.answers import MIN_CONFIDENCE
@@ -19,11 +18,9 @@ from placeprint.search.positions import blend_positions, least_radius, radius_cu
 from placeprint.search.ranking import Ranked, rank, reranked, weighted
 from placeprint.search.weights import Cues, Weights
 
+from .regression import Vector, logistic_loss, quantile_loss, regress
 from .splits import Kind
 from .trials import Setting, Trial
-
-Vector = NDArray[np.float64]
-Loss = Callable[[Vector], tuple[float, Vector]]  # from each row's weighted sum, to the loss and its gradient
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,8 +55,9 @@ WITHOUT_MODEL = Model(score=("consistent",), position=_BY_KEYPOINTS, name=_BY_KE
 # How much a trial counts. Most questions are put to a whole library.
 _COUNTS = {Setting.WHOLE: 1.0, Setting.SMALL: 0.4, Setting.ABSENT: 0.4, Setting.GAP: 0.25}
 _COUNTS |= {Setting.LOOK_ALIKES: 0.2, Setting.ONE_PLACE: 0.2, Setting.FURTHER_ON: 0.4}
-# There are few of these beside the albums, which are asked both ways round. So there are of absent landmarks.
+# There are few of these beside the albums, which are asked both ways round.
 _FEW = {Kind.STREETS: 2, Kind.RENDERED: 3}
+_LANDMARK, _ABSENT_LANDMARK = 3, 5
 _INSIDE_RADIUS = 0.9
 
 Measured = tuple[Trial, list[Ranked]]
@@ -111,7 +109,7 @@ def _fit_score(measured: Sequence[Measured], names: Sequence[str]) -> Cues:
         lost = -np.log((shares * right).sum(axis=1) + 1e-300)
         return float(counts @ lost), (counts[:, None] * (shares - rightful)).ravel()
 
-    return _regress(cues.reshape(-1, len(names)), names, loss)
+    return regress(cues.reshape(-1, len(names)), names, loss, rising=True)
 
 
 def _fit_confidence(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequence[str]) -> Cues:
@@ -121,10 +119,7 @@ def _fit_confidence(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Seq
     _require(right[~right], "wrong matches' confidence")
     counts = np.array([_count(trial) for trial, _, _ in rows])
 
-    def loss(sums: Vector) -> tuple[float, Vector]:
-        return float(counts @ np.logaddexp(0, np.where(right, -sums, sums))), counts * (expit(sums) - right)
-
-    return _regress(_matrix([cues for _, _, cues in rows], names), names, loss)
+    return regress(_matrix([cues for _, _, cues in rows], names), names, logistic_loss(right, counts), rising=True)
 
 
 def _fit_radius(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequence[str]) -> Cues:
@@ -140,37 +135,19 @@ def _fit_radius(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequenc
     _require(cues, "the radius")
     counts = np.array(weights)
 
-    def loss(sums: Vector) -> tuple[float, Vector]:
-        # Rounded at its corner, so that it has a gradient.
-        over = (logs - sums) / 0.05
-        lost = 0.05 * (np.logaddexp(0, over) - (1 - _INSIDE_RADIUS) * over)
-        return float(counts @ lost), -counts * (expit(over) - (1 - _INSIDE_RADIUS))
-
-    fitted = _regress(_matrix(cues, names), names, loss, rising=False)
+    fitted = regress(_matrix(cues, names), names, quantile_loss(np.array(logs), counts, _INSIDE_RADIUS))
     # No radius is below its least, which takes in some more. The constant gives that share back.
     excess = np.where(covered, -np.inf, np.array(logs) - [weighted(each, fitted) for each in cues])
     shift = float(np.quantile(excess, _INSIDE_RADIUS, weights=counts, method="inverted_cdf"))
     return fitted | {"constant": round(fitted["constant"] + max(shift, -1), 3)}
 
 
-def _regress(cues: Vector, names: Sequence[str], loss: Loss, *, rising: bool = True) -> Cues:
-    """Each weight is held back by its cue's spread. With `rising`, no cue but the constant may count against."""
-    varies = np.array([name != "constant" for name in names])
-    spreads = np.where(varies, np.maximum(cues.std(axis=0), 1e-2), 1)
-    scaled, penalty = cues / spreads, np.where(varies, 1, 1e-3)
-
-    def total(weights: Vector) -> tuple[float, Vector]:
-        lost, slopes = loss(scaled @ weights)
-        return lost + float(penalty @ weights**2) / 2, slopes @ scaled + penalty * weights
-
-    bounds = [(0 if rising and each else None, None) for each in varies]
-    best = minimize(total, np.zeros(len(names)), jac=True, bounds=bounds).x / spreads
-    return dict(zip(names, best.round(3).tolist(), strict=True))
-
-
 def _count(trial: Trial) -> float:
-    absent_landmark = trial.setting == Setting.WHOLE and not trial.query.known
-    return _COUNTS[trial.setting] * (2 if absent_landmark else _FEW.get(trial.split.kind, 1))
+    if trial.setting == Setting.WHOLE and not trial.query.known:
+        return _ABSENT_LANDMARK
+    if trial.setting == Setting.WHOLE and trial.split.kind == Kind.LANDMARKS:
+        return _LANDMARK
+    return _COUNTS[trial.setting] * _FEW.get(trial.split.kind, 1)
 
 
 def _strictly(trial: Trial) -> Query:

@@ -22,6 +22,11 @@ MIN_CONFIDENCE = 0.7
 WIDEST_RADIUS_M = 1000.0
 
 
+def floored(confidence: float) -> float:
+    """Rounded down, so that the figure shown is the one compared, and never claims certainty."""
+    return min(0.999, math.floor(1000 * confidence) / 1000)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Progression:
     """How a progressive search serves a method."""
@@ -57,7 +62,7 @@ DEFAULT = Method(
     calibrated=True,
     needs_model=True,
     refuses_placeless=True,
-    progression=Progression(order="response", early_confidence=0.7),
+    progression=Progression(order="response", early_confidence=0.9),
 )
 SEN = Method(name="sen")
 MVSS = Method(name="mvss", needs_saliency=False, progression=Progression(order="saliency", early_confidence=0.5))

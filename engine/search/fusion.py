@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..core.answers import MIN_CONFIDENCE, WIDEST_RADIUS_M, Whereabouts
 from .confidence import confidence_cues, doubt, shares_one_object
 from .evidence import Candidate, Evidence
-from .places import SAME_SHOT, likeness
+from .places import SAME_PICTURE, SAME_SHOT, likeness
 from .positions import blend_positions, least_radius, radius_cues, views_of
 from .ranking import Ranked, rank, weighted
 from .verdict import Verdict
@@ -73,7 +73,8 @@ def _share_against_twins(ranked: Sequence[Ranked]) -> float:
     for each in ranked:
         # Two names may be neighbours, which the fitted lead allows for. One picture under two names is a conflict.
         placed = best.candidate.photo.position and each.candidate.photo.position
-        if each.candidate.photo.id in best.rivals and (placed or likeness(best.candidate, each.candidate) >= SAME_SHOT):
+        copied = likeness(best.candidate, each.candidate) >= SAME_PICTURE
+        if each.candidate.photo.id in best.rivals and (placed or copied):
             return _logistic(best.score - each.score)
     return 1.0
 

@@ -19,8 +19,8 @@ ELSEWHERE_M = 300.0
 # What photos this far apart both show does not tell where a photo was taken.
 FAR_M = WIDEST_RADIUS_M
 
-# Cosines between two library photos' embeddings: of duplicates or a burst, and the least of one scene.
-SAME_SHOT, _ALIKE = 0.93, 0.6
+# Cosines between two library photos' embeddings: of copies, of a burst, and the least of one scene.
+SAME_PICTURE, SAME_SHOT, _ALIKE = 0.98, 0.93, 0.6
 
 
 @dataclass(frozen=True, kw_only=True)

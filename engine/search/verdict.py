@@ -1,10 +1,9 @@
 """What a method concludes, and the answer that this makes under a threshold."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..core.answers import Answer, Match, Search, Whereabouts
+from ..core.answers import Answer, Match, Search, Whereabouts, floored
 from ..gazetteer.towns import with_town
 from ..index.vocabulary import Vocabulary
 from .ranking import Ranked
@@ -23,8 +22,7 @@ class Verdict:
     vocabulary: Vocabulary | None = None  # that made the regions
 
     def answer(self, search: Search) -> Answer:
-        # Rounded down, so that the figure shown is the one compared, and never claims certainty.
-        confidence = min(0.999, math.floor(1000 * self.confidence) / 1000)
+        confidence = floored(self.confidence)
         matches = tuple(self.matches[: search.matches])
         if self.spot is None or confidence < search.threshold:
             return Answer(status="unknown", confidence=confidence, reason=self.doubt, matches=matches)
