@@ -35,7 +35,10 @@ class Model:
 
 WITH_MODEL = Model(
     score=("embedding", "patches", "inliers"),
-    position=("constant", "lead", "far_lead", "far_photos", "explained", "beyond_chance", "one_object"),
+    position=(
+        *("constant", "lead", "far_lead", "far_photos", "explained", "beyond_chance", "one_object"),
+        *("background", "embedding"),
+    ),
     name=(
         "constant",
         "score",
@@ -57,7 +60,8 @@ _COUNTS = {Setting.WHOLE: 1.0, Setting.SMALL: 0.4, Setting.ABSENT: 0.4, Setting.
 _COUNTS |= {Setting.LOOK_ALIKES: 0.2, Setting.ONE_PLACE: 0.2, Setting.FURTHER_ON: 0.4}
 # There are few of these beside the albums, which are asked both ways round.
 _FEW = {Kind.STREETS: 2, Kind.RENDERED: 3}
-_LANDMARK, _ABSENT_LANDMARK = 3, 5
+# Those put to a whole library, if it holds their place and if it does not.
+_WHOLE, _ABSENT_LANDMARK = _FEW | {Kind.ALBUM: 2, Kind.LANDMARKS: 3}, 5
 _INSIDE_RADIUS = 0.9
 
 Measured = tuple[Trial, list[Ranked]]
@@ -143,10 +147,8 @@ def _fit_radius(rows: Sequence[tuple[Trial, list[Ranked], Cues]], names: Sequenc
 
 
 def _count(trial: Trial) -> float:
-    if trial.setting == Setting.WHOLE and not trial.query.known:
-        return _ABSENT_LANDMARK
-    if trial.setting == Setting.WHOLE and trial.split.kind == Kind.LANDMARKS:
-        return _LANDMARK
+    if trial.setting == Setting.WHOLE:
+        return _WHOLE[trial.split.kind] if trial.query.known else _ABSENT_LANDMARK
     return _COUNTS[trial.setting] * _FEW.get(trial.split.kind, 1)
 
 
