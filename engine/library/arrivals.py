@@ -60,7 +60,7 @@ def arrival_of(path: str, stamp: str, content_hash: bytes, tags: Tags) -> Arriva
         file=File(path=path, stamp=stamp, problem=tags.problem),
         content_hash=content_hash,
         label=label_of(tags),
-        listing=Listing(path=path, taken_at=tags.taken_at, utc_offset=tags.utc_offset, camera=tags.camera),
+        listing=Listing(path=path, taken_at=tags.taken_at, utc_offset=tags.clock_ahead, camera=tags.camera),
     )
 
 

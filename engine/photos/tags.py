@@ -24,6 +24,7 @@ __all__ = ["SOURCES", "Tags", "estimate_mark", "read_tags"]
 
 SOURCES = ("manifest", "sidecar", "takeout", "exif", "xmp")  # of a position; the first that has one wins
 
+_ZONE_STEP, _FIX_LAG = timedelta(minutes=15), timedelta(minutes=2)
 _ESTIMATED_EARLIER = "the position is an earlier estimate for this photo; to vouch for it, give it in a manifest"
 
 
@@ -41,6 +42,15 @@ class Tags:
     content_id: str | None = None  # that Apple gives to both files of a Live Photo
     estimated: bool = False  # the only position is placeprint's own estimate, so `position` is None
     problem: str | None = None  # why a position was left out; a later source may still have given one
+
+    @property
+    def clock_ahead(self) -> timedelta | None:
+        """How far its clock was ahead of UTC: as it says, or else to the quarter hour by its GPS time."""
+        if self.utc_offset is not None or not (self.taken_at and self.fix_time):
+            return self.utc_offset
+        ahead = _ZONE_STEP * round((self.taken_at - self.fix_time) / _ZONE_STEP)
+        agrees = abs(self.taken_at - self.fix_time - ahead) <= _FIX_LAG and abs(ahead) <= timedelta(hours=14)
+        return ahead if agrees else None
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks import fit_fusion, fit_upright
 from placeprint.core.safe_writer import WriteError
+from placeprint.geotagging.trip.weights import fitted_trip_weights
 from placeprint.search.weights import fitted_weights
 from support.benchmarking import run_script, write_album, write_streets
 
@@ -40,6 +41,16 @@ def test_fit_fusion_gives_small_weights_on_a_small_library(fusion_options, tmp_p
         for part in ("score", "position", "name", "radius"):
             assert getattr(fitted, part).keys() == getattr(shipped, part).keys()
             assert 0 < max(map(abs, getattr(fitted, part).values())) < 100, part
+
+
+def test_fit_trips_goes_on_from_fit_fusion(fusion_options, tmp_path):
+    run_script("fit_fusion", *fusion_options, "--out", tmp_path)
+    folders = [each for each in fusion_options if each.startswith(("--albums", "--work"))]
+    (out := tmp_path / "trip").mkdir()
+    assert "| lost-fix |" in run_script("fit_trips", *folders, "--out", out).stdout
+    fitted, shipped = json.loads((out / "weights.json").read_text()), vars(fitted_trip_weights())
+    for part in ("near", "radius", "area", "likeness"):
+        assert fitted[part].keys() == shipped[part].keys()
 
 
 def test_fit_fusion_writes_nothing_if_its_last_step_fails(fusion_options, tmp_path, monkeypatch):
