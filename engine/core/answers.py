@@ -62,7 +62,7 @@ DEFAULT = Method(
     calibrated=True,
     needs_model=True,
     refuses_placeless=True,
-    progression=Progression(order="response", early_confidence=0.9),
+    progression=Progression(order="response", early_confidence=0.8),
 )
 SEN = Method(name="sen")
 MVSS = Method(name="mvss", needs_saliency=False, progression=Progression(order="saliency", early_confidence=0.5))
