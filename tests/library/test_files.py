@@ -25,7 +25,7 @@ def test_adding_again_opens_no_file_and_changes_nothing(plain, tmp_path, describ
     album(tmp_path, range(3))
     assert counts(plain.add(tmp_path)) == {"added": 3}
     before = list(plain.photos()), plain.status().segments
-    for reader in ("read_tags", "read_photo"):
+    for reader in ("read_tags", "read_content"):
         monkeypatch.setattr(f"placeprint.library.arrivals.{reader}", lambda *_: pytest.fail("a file was opened"))
     assert counts(plain.add([tmp_path, tmp_path / "0.jpg"])) == {"unchanged": 3}
     assert (list(plain.photos()), plain.status().segments) == before

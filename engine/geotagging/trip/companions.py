@@ -1,7 +1,7 @@
 """Decides, scene by scene, whether a camera was with a timeline and how their clocks differed.
 
-A hidden Markov model runs over the scenes. Its state is an offset and a relation, or else "no offset is known". The offset
-holds for a stretch of the trip, until the clock is set, reset or left behind by a change of zone.
+A hidden Markov model runs over the scenes. Its state is an offset and a relation, or else "no offset is known".
+The offset holds for a stretch of the trip, until the clock is set, reset or left behind by a change of zone.
 """
 
 from collections.abc import Sequence

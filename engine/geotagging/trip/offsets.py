@@ -1,4 +1,4 @@
-"""The offsets between a camera's clock and a timeline's that are worth considering, and how likely each is beforehand."""
+"""The offsets between a camera's clock and a timeline's that are worth trying, and how likely each is beforehand."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ _FINE_STEPS = np.arange(-45, 46)
 
 @dataclass(frozen=True, kw_only=True)
 class Prior:
-    """What is believed of the offset. The rest of the probability is that of a clock that was never set, or was reset."""
+    """What is believed of the offset. The remaining probability is that of a clock that was never set, or was reset."""
 
     right: float  # that it is about one of the centres
     scale: float  # how nearly, in seconds

@@ -1,7 +1,7 @@
 """How well a camera's photos fit a timeline, for any offset between their clocks.
 
 Each figure is a likelihood ratio against a camera that had nothing to do with the timeline, so it averages 1 for a
-stranger. Pictures and rhythm are kept apart: strangers may keep the same hours, but only companions see the same things.
+stranger. Pictures and rhythm are kept apart: strangers may keep the same hours, but only companions see alike.
 """
 
 from collections.abc import Mapping

@@ -104,7 +104,7 @@ class Sources:
             yield alignment
 
     def _aligned(self, camera: Camera, local: Timeline, utc: Timeline, prior: Prior, relation: Relation) -> Alignment:
-        """A clock without a zone either follows local time or keeps one time throughout. Across zones, both are tried."""
+        """A clock without a zone follows local time or keeps one time throughout. Across zones, both are tried."""
         everything = np.arange(len(camera.shots))
 
         def offsets_from(timeline: Timeline, prior: Prior) -> list[Offset]:

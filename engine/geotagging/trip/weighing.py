@@ -77,10 +77,11 @@ def _weighed(picture: Answer, time: Timed, weights: TripWeights) -> Answer:
         together = float(logistic(weighted(cues, weights.agreement))[0]) if cues else 0.0
         confidence = max(picture.confidence, time.confidence, together)
         # A weak guess may be right about the neighbourhood and still wrong about the spot.
-        narrower = (
-            sure and (picture.radius_m or 0) <= time.radius_m or time.confidence < picture.confidence < MIN_CONFIDENCE
-        )
-        best = picture if narrower or (sure and time.confidence < MIN_CONFIDENCE) else by_time
+        if sure:
+            by_picture = (picture.radius_m or 0) <= time.radius_m or time.confidence < MIN_CONFIDENCE
+        else:
+            by_picture = time.confidence < picture.confidence
+        best = picture if by_picture else by_time
         if not sure and best is by_time and confidence == time.confidence >= MIN_CONFIDENCE:
             return by_time
         if time.confidence < _IDLE_GUESS and sure:
