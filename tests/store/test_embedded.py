@@ -27,7 +27,7 @@ from placeprint.store.connection import Database, database_errors, stop_embedded
 COMMAND = """
 import sys
 from pathlib import Path
-from placeprint.errors import DatabaseError
+from placeprint.core.errors import DatabaseError
 from placeprint.postgres.server import EmbeddedServer
 try:
     server = EmbeddedServer(Path(sys.argv[1]))
