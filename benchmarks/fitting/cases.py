@@ -56,7 +56,8 @@ def read_cases(folder: Path, pictures: Mapping[tuple[str, str, str], Picture]) -
 
 def _case(case: str, album: Path, pictures: Mapping[tuple[str, str, str], Picture]) -> Case:
     truth = {str(each.path.resolve()): each.position for each in hidden_photos(album) if each.position}
-    shots, tracks = [], []
+    shots: list[Shot] = []
+    tracks = []
     for found in discover([album / "photos"]):
         if isinstance(found, FoundTrack):
             tracks.append(read_track(found.path))

@@ -89,7 +89,7 @@ def _peaks(sightings: Sightings) -> list[float]:
 
 def _best_by_rhythm(sightings: Sightings) -> list[float]:
     rows = np.arange(0, len(sightings.photos), 1 + len(sightings.photos) // _MOST_ROWS)
-    grid = np.arange(-_ZONES_S, _ZONES_S + 1, _RHYTHM_STEP_S, float)
+    grid = np.arange(-_ZONES_S, _ZONES_S + 1, _RHYTHM_STEP_S, dtype=float)
     fits = np.array([sightings.by_scene(sightings.by_rhythm(each, rows), rows).sum() for each in grid])
     return [-HOUR_S, HOUR_S, *_apart(grid[np.argsort(-fits, kind="stable")], _RHYTHM_PEAKS)]
 

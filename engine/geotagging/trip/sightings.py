@@ -52,7 +52,7 @@ class Sightings:
     def by_scene(self, ratios: Floats, rows: Indices | slice = slice(None)) -> Floats:
         """The log of each scene's mean ratio; 0 for a scene that is not among the rows."""
         counts, sums = (np.bincount(self.scenes[rows], each, len(self.scene_numbers)) for each in (None, ratios))
-        return np.log(np.where(counts, sums / np.maximum(counts, 1), 1))
+        return np.asarray(np.log(np.where(counts, sums / np.maximum(counts, 1), 1)))
 
     def by_pictures(self, ahead: float, rows: Indices | slice = slice(None)) -> Floats:
         """Whether each photo shows what the timeline saw, or lies where it was, at that moment."""
@@ -83,7 +83,7 @@ class Sightings:
         recording, pause_share = (gaps <= _RECORDING_GAP_S / 2) | staying, self._paused.mean()
         pausing = 1 + (_IN_PAUSES * ((self._paused[fixes] | staying) / pause_share - 1) if pause_share else 0)
         in_hours = 1 - _IN_HOURS + _IN_HOURS * recording * pausing / np.maximum(busy, 0.01)
-        return np.where((last > first) | staying, in_hours, 1)
+        return np.asarray(np.where((last > first) | staying, in_hours, 1))
 
     def votes(self) -> tuple[Floats, Floats, Indices]:
         """The offsets that would put a photo at the moment of its match, their weights, and the photos' rows."""

@@ -155,9 +155,8 @@ def _borrowed(camera: Camera, asked: Indices, alignment: Alignment) -> Iterator[
 
 def _clocks(camera: Camera, alignment: Alignment) -> list[Clock]:
     """One for each stretch in which the camera was with the timeline. Failing that, a track's likeliest offset."""
-    scenes = [
-        at for at in np.flatnonzero(alignment.together >= LIKELY) if _is_proven(alignment, alignment.likeliest[at])
-    ]
+    likely = np.flatnonzero(alignment.together >= LIKELY).tolist()
+    scenes = [at for at in likely if _is_proven(alignment, alignment.likeliest[at])]
     stretches = [list(group) for _, group in groupby(scenes, key=lambda at: alignment.likeliest[at])]
     if stretches or not alignment.offsets[0].sightings.timeline.is_track:
         return [_clock(camera, alignment, stretch) for stretch in stretches]

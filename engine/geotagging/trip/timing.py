@@ -58,7 +58,7 @@ def timed(camera: Camera, sources: Sequence[Source], weights: TripWeights) -> It
         if source.own is None:
             contradicted |= (source.together >= LIKELY) & source.timeline.is_contradicted(source.moments)
     if not (brackets := brackets_of(sources)):
-        for row, at in enumerate(asked):
+        for row, at in enumerate(asked.tolist()):
             yield camera.shots[at], Timed(doubt=_why_no_fix(camera, at, row, sources))
         return
     refuted = np.zeros(len(asked), bool)
@@ -67,7 +67,7 @@ def timed(camera: Camera, sources: Sequence[Source], weights: TripWeights) -> It
         if not any(
             sources[each].own is not None
             for side in (bracket.before, bracket.after)
-            for each in np.unique(side.sources)
+            for each in np.unique(side.sources).tolist()
         ):
             refuted |= bracket.forbids(camera.points[asked], camera.errors[asked], _REFUTING)
     claims, chosen = claims_of(brackets[0], weights), np.zeros(len(asked), np.intp)

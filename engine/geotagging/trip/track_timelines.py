@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def _zone_offsets(seconds: Floats, latitudes: Floats, longitudes: Floats) -> Flo
 
 def _joined(timelines: Sequence[Timeline]) -> Timeline:
     first, more = timelines[0], len(timelines) - 1
-    arrays = {name: np.concatenate([getattr(each, name) for each in timelines]) for name in _ARRAYS}
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(each, name) for each in timelines]) for name in _ARRAYS}
     name = f"{first.name} and {more} more track{'s' * (more > 1)}" if more else first.name
     return _sorted(replace(first, name=name, **arrays))
 
