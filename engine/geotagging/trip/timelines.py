@@ -139,10 +139,9 @@ class Source:
         gaps, errors = abs(timeline.seconds[fixes] - self.moments), timeline.errors[fixes]
         if timeline.stays is not None:
             gaps = np.where(np.append(timeline.stays, False)[after], 0, gaps)
-        if timeline.is_track:
-            # A track tells where the camera was if the clock is off, so that doubt becomes metres.
-            errors = np.hypot(errors, self._drift())
-        else:
+        # The timeline tells where the camera was if the clock is off, so that doubt becomes metres.
+        errors = np.hypot(errors, self._drift())
+        if not timeline.is_track:
             gaps = np.hypot(gaps, self.doubts)
         return Side(
             gaps=np.where(exists, np.minimum(gaps, NO_GAP_S), NO_GAP_S),
