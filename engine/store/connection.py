@@ -83,6 +83,8 @@ class Database:
             self._server.keep_running()
 
     def close(self) -> None:
+        # dispose() closes only idle connections. One that another thread still holds is closed when it comes back.
+        sqlalchemy.event.listen(self.engine.pool, "checkin", lambda _, record: record.invalidate())
         self.engine.dispose()
         if self._server:
             self._server.close()

@@ -249,3 +249,11 @@ def test_a_clone_starts_from_its_template(database_url, create_database):
     execute(database_url, "CREATE TABLE seed AS SELECT 3 AS n")
     with Database.open(create_database(database_url)) as clone:
         assert ask(clone, "SELECT n FROM seed") == 3
+
+
+def test_a_connection_in_use_at_closing_is_closed_when_it_comes_back(database_url):
+    database = Database.open(database_url)
+    with database.engine.connect() as connection:
+        held = connection.connection.driver_connection
+        database.close()
+    assert held.closed
