@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -230,8 +231,13 @@ def darktable(home, script, *settings):
     # Lua starts while the window is still opening. The first sleep ends only once the main loop runs.
     lua = f"dt = require 'darktable'; dt.control.sleep(500); {script}; dt.control.sleep(500); os.exit(0)"
     options = "--configdir", home / "config", "--cachedir", home / "cache", "--disable-opencl", "--luacmd", lua
-    command = ["xvfb-run", "-a", "timeout", "--signal=KILL", "120", "darktable", *settings, *options]
-    subprocess.run(command, env=os.environ | {"HOME": str(home)}, check=True, capture_output=True)
+    command = ["xvfb-run", "-a", "timeout", "--signal=KILL", "60", "darktable", *settings, *options]
+    # Now and then darktable hangs while it starts, before it runs the script. Only such a run is repeated.
+    for _ in range(4):
+        ended = subprocess.run(command, env=os.environ | {"HOME": str(home)}, check=False, capture_output=True)
+        if ended.returncode != 128 + signal.SIGKILL:
+            break
+    ended.check_returncode()
 
 
 @needs_darktable
